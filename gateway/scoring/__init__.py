@@ -1,0 +1,1 @@
+"""Canonical text, features, the default model and the versions that wrap any model."""

@@ -1,0 +1,1 @@
+"""Everything that outlives a process. One module for each group of tables."""

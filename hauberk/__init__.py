@@ -1,0 +1,1 @@
+"""The admin's side: command line, console and API."""

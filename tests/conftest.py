@@ -1,0 +1,44 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from gateway.store.database import Database
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*programs): skip unless these are installed")
+    config.addinivalue_line("markers", "acceptance: the full form of a long run")
+
+
+def pytest_runtest_setup(item):
+    search = os.pathsep.join((os.environ["PATH"], "/usr/sbin"))
+    for marker in item.iter_markers("needs"):
+        for program in marker.args:
+            if not shutil.which(program, path=search):
+                pytest.skip(f"{program} is not installed")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("HAUBERK_TEST_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"skips are not allowed in this run: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    folder = os.environ.get("HAUBERK_CORPORA")
+    if not folder:
+        pytest.skip("HAUBERK_CORPORA does not name the folder of unpacked corpora")
+    return Path(folder)
+
+
+@pytest.fixture
+def database(tmp_path):
+    database = Database(tmp_path / "state")
+    yield database
+    database.close()

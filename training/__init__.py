@@ -1,0 +1,1 @@
+"""Labelled data, its splits, fitting and evaluation."""
