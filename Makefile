@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: run demo test lint acceptance starter constraints
+
+run: .venv/base
+	$(BIN)/hauberk serve $(ARGS)
+
+demo: .venv/base
+	$(BIN)/hauberk demo
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The full form of the long runs. Like `starter`, it needs HAUBERK_CORPORA.
+acceptance: .venv/dev
+	$(BIN)/pytest -m acceptance --timeout 3600 $(ARGS)
+
+starter: .venv/base
+	$(BIN)/python -m hardening.starter "$(HAUBERK_CORPORA)"
+
+constraints: .venv/dev
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/base: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	touch $@
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[dev,transformers,openattack]'
+	touch $@ .venv/base

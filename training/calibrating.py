@@ -1,0 +1,35 @@
+"""Sets the points scale from the margins of good mail that the model was not fitted on.
+
+A site rarely has enough good mail to count one false positive in 400, so the rate is read off
+an exponential tail fitted to the highest margins.
+"""
+
+from math import log
+
+import numpy as np
+
+from gateway.message import Channel
+from gateway.scoring.calibration import Calibration
+from gateway.scoring.model import Floats
+
+# The share of good messages that reach the spam threshold.
+FALSE_POSITIVE_RATE: dict[Channel, float] = {"mail": 0.0025, "sms": 0.005}
+POINTS_PER_TENFOLD = 5.0  # each further five points makes a false positive ten times rarer
+FEWEST_HAM = 200  # below this, a parent's calibration is the better estimate
+
+_TAIL_SHARE, _SHORTEST_TAIL = 0.05, 20
+_SMALLEST_SPREAD = 0.05
+# With no good mail to go by: flag only what the model puts well on the spam side.
+_UNINFORMED = Calibration(threshold=1.0, slope=POINTS_PER_TENFOLD)
+
+
+def calibrate(channel: Channel, ham_margins: Floats) -> Calibration:
+    if len(ham_margins) <= _SHORTEST_TAIL:
+        return _UNINFORMED
+    count = max(_SHORTEST_TAIL, int(len(ham_margins) * _TAIL_SHARE))
+    base, *tail = np.sort(ham_margins)[-count - 1 :]
+    spread = max(float(np.mean(tail) - base), _SMALLEST_SPREAD)
+    rarer = count / len(ham_margins) / FALSE_POSITIVE_RATE[channel]
+    return Calibration(
+        threshold=float(base) + spread * log(rarer), slope=POINTS_PER_TENFOLD / (spread * log(10))
+    )

@@ -1,0 +1,68 @@
+"""From labelled examples to a calibrated version."""
+
+import hashlib
+from collections.abc import Sequence
+
+from gateway.errors import HauberkError
+from gateway.message import CHANNELS, Channel
+from gateway.scoring.calibration import Calibration
+from gateway.scoring.families import DEFAULT_FAMILY
+from gateway.scoring.model import Model
+from gateway.scoring.version import Manifest, Version
+from training.calibrating import FEWEST_HAM, calibrate
+from training.examples import Example
+from training.families import fit_function
+
+
+def fit_version(
+    examples: Sequence[Example],
+    *,
+    family: str = DEFAULT_FAMILY,
+    parent: Version | None = None,
+    seed: int = 0,
+    hardened: bool = False,
+) -> Version:
+    """Fit on the training side and calibrate on the validation side. The gate side is not read."""
+    fit = fit_function(family)
+    training = [example for example in examples if example.side == "training" and example.weight]
+    if parent is None and len({example.spam for example in training}) < 2:
+        raise HauberkError("training needs both ham and spam: add them with `hauberk learn`")
+    model = fit(training, parent=parent.model if parent else None, seed=seed, hardened=hardened)
+    # Only a model of the same kind has margins on the same scale.
+    alike = parent and (parent.manifest.family, parent.manifest.hardened) == (family, hardened)
+    manifest = Manifest(
+        family,
+        {each: _calibration(each, model, examples, parent if alike else None) for each in CHANNELS},
+        hardened=hardened,
+        parent=parent.name if parent else None,
+        data_fingerprint=_fingerprint(training),
+        seed=seed,
+        metrics={
+            "training_ham": sum(not (each.spam or each.adversarial) for each in training),
+            "training_spam": sum(each.spam and not each.adversarial for each in training),
+            "training_adversarial": sum(each.adversarial for each in training),
+        },
+    )
+    return Version.seal(manifest, model)
+
+
+def _calibration(
+    channel: Channel, model: Model, examples: Sequence[Example], parent: Version | None
+) -> Calibration:
+    ham = [
+        example
+        for example in examples
+        if (example.side, example.message.channel) == ("validation", channel)
+        and not (example.spam or example.correction or example.adversarial)
+    ]
+    real = [example for example in ham if not example.model_written]
+    if len(real) >= FEWEST_HAM:
+        ham = real
+    elif parent:
+        return parent.manifest.calibration[channel]
+    return calibrate(channel, model.margins([example.message for example in ham]))
+
+
+def _fingerprint(examples: Sequence[Example]) -> str:
+    digests = sorted(hashlib.sha256(each.raw).digest() + bytes([each.spam]) for each in examples)
+    return hashlib.sha256(b"".join(digests)).hexdigest()
