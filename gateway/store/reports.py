@@ -1,0 +1,122 @@
+"""What each hardening run found, and what became of its candidate."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from gateway.errors import HauberkError
+from gateway.store.database import Database, metadata
+
+# The gate refuses a candidate or lets it wait. From there it is promoted, declined by the admin,
+# or superseded by a later run or activation. A promotion may later be rolled back.
+Decision = Literal["refused", "waiting", "promoted", "declined", "superseded", "rolled back"]
+
+reports = sa.Table(
+    "reports",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("decided", sa.Double, nullable=False),
+    sa.Column("decision", sa.String, nullable=False),
+    sa.Column("note", sa.String, nullable=False, default=""),
+    sa.Column("reasons", sa.JSON, nullable=False),
+    sa.Column("incumbent", sa.String, nullable=False),
+    sa.Column("candidate", sa.String),
+    sa.Column("headline", sa.JSON, nullable=False),
+    sa.Column("details", sa.JSON, nullable=False),
+    # Drawn by the job, so that showing a report needs no plotting library.
+    sa.Column("charts", sa.JSON, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    id: int
+    created: float  # seconds since the epoch
+    decided: float
+    decision: Decision
+    note: str  # why the decision changed after the gate's
+    reasons: list[str]  # the gate's
+    incumbent: str
+    candidate: str | None  # None when the run was refused before it trained one
+    headline: Mapping[str, Any]  # the figures for a trend; empty without a candidate
+
+
+_REPORT = sa.select(*(reports.c[name] for name in Report.__slots__))
+
+
+class Reports:
+    def __init__(self, database: Database) -> None:
+        self._engine = database.engine
+
+    def add(
+        self,
+        *,
+        passed: bool,
+        reasons: list[str],
+        incumbent: str,
+        candidate: str | None,
+        headline: Mapping[str, Any],
+        details: Mapping[str, Any],
+        charts: Mapping[str, str],
+    ) -> int:
+        now = time.time()
+        insert = reports.insert().values(
+            created=now,
+            decided=now,
+            decision="waiting" if passed else "refused",
+            reasons=reasons,
+            incumbent=incumbent,
+            candidate=candidate,
+            headline=headline,
+            details=details,
+            charts=charts,
+        )
+        with self._engine.begin() as connection:
+            report_id: int = connection.execute(insert.returning(reports.c.id)).scalar_one()
+        return report_id
+
+    def get(self, report_id: int) -> Report:
+        return Report(*self._row(_REPORT, report_id))
+
+    def contents(self, report_id: int) -> tuple[dict[str, Any], dict[str, str]]:
+        """A report's details, and its charts as SVG."""
+        row = self._row(sa.select(reports.c.details, reports.c.charts), report_id)
+        return row.details, row.charts
+
+    def recent(self, limit: int | None = None, decision: Decision | None = None) -> list[Report]:
+        """Newest first."""
+        query = _REPORT.where(reports.c.decision == decision) if decision else _REPORT
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.order_by(reports.c.id.desc()).limit(limit))
+            return [Report(*row) for row in rows]
+
+    def decide(self, report_id: int, was: Decision, decision: Decision, note: str = "") -> bool:
+        """Change a decision, unless someone else already has."""
+        update = reports.update().where(reports.c.id == report_id, reports.c.decision == was)
+        with self._engine.begin() as connection:
+            update = update.values(decision=decision, note=note, decided=time.time())
+            return connection.execute(update).rowcount == 1
+
+    def prune(self, keep: int, protect: tuple[str, ...] = ()) -> list[int]:
+        """Delete all but the newest reports and those that made these models. Returns their ids."""
+        old = [
+            report.id
+            for report in self.recent()[keep:]
+            if report.decision != "waiting"
+            and not (report.decision == "promoted" and report.candidate in protect)
+        ]
+        with self._engine.begin() as connection:
+            connection.execute(reports.delete().where(reports.c.id.in_(old)))
+        return old
+
+    def _row(self, query: sa.Select[Any], report_id: int) -> sa.Row[Any]:
+        with self._engine.connect() as connection:
+            row = connection.execute(query.where(reports.c.id == report_id)).first()
+        if row is None:
+            raise HauberkError(f"there is no report {report_id}; see `hauberk reports list`")
+        return row
