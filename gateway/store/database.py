@@ -1,37 +1,121 @@
 """The state folder and the database in it. Every call blocks, so keep them off an event loop."""
 
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, MetaData, create_engine, event
+from sqlalchemy import (
+    URL,
+    BigInteger,
+    Column,
+    Connection,
+    DateTime,
+    MetaData,
+    String,
+    Table,
+    TypeDecorator,
+    create_engine,
+    event,
+    select,
+)
+from sqlalchemy.dialects.sqlite import Insert
+
+from gateway.errors import HauberkError
 
 metadata = MetaData()
+
+revisions = Table(
+    "revisions",
+    metadata,
+    Column("topic", String, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+)
+
+
+class Moment(TypeDecorator[datetime]):
+    """A column of times that come back in UTC. SQLite alone would drop the zone."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
 
 
 class Database:
     def __init__(self, state: Path) -> None:
-        state.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.state = state
-        url = URL.create("sqlite", database=str(state / "hauberk.db"))
-        self.engine = create_engine(url, connect_args={"timeout": 30})
+        file = state / "hauberk.db"
+        url = URL.create("sqlite", database=str(file))
+        # Parameters hold mail, which must not reach a log by way of an error's text.
+        self.engine = create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
         event.listen(self.engine, "connect", _make_durable)
-        _create_tables(self)
+        with _private_folder(state, file):
+            _create_tables(self)
 
     def close(self) -> None:
         self.engine.dispose()
 
+    def upsert(self, table: Table) -> Insert:
+        """An INSERT that has `on_conflict_do_*`, which SQLite and PostgreSQL spell alike."""
+        dialect = import_module(f"sqlalchemy.dialects.{self.engine.dialect.name}")
+        statement: Insert = dialect.insert(table)
+        return statement
+
+    @contextmanager
+    def changing(self, topic: str) -> Iterator[Connection]:
+        """A transaction that no other on this topic overlaps, and that raises its revision."""
+        first = self.upsert(revisions).values(topic=topic, revision=1)
+        later = {"revision": revisions.c.revision + 1}
+        with self.engine.begin() as connection:
+            connection.execute(first.on_conflict_do_update(index_elements=["topic"], set_=later))
+            yield connection
+
+    def revisions(self) -> dict[str, int]:
+        """A number for each topic, which differs whenever the topic has changed."""
+        with self.engine.connect() as connection:
+            return {row.topic: row.revision for row in connection.execute(select(revisions))}
+
+
+@contextmanager
+def _private_folder(state: Path, file: Path) -> Iterator[None]:
+    """Make the folder and the file, and keep out other processes that start at the same time."""
+    try:
+        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = os.open(state, os.O_RDONLY)
+    except OSError as error:
+        reason = "it is a file" if state.is_file() else error.strerror
+        raise HauberkError(f"cannot use {state} as the state folder: {reason}") from error
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        if not file.exists():
+            # A folder that holds other things is not ours to lock.
+            if not any(state.iterdir()) and state.stat().st_uid == os.geteuid():
+                state.chmod(0o700)
+            # SQLite gives its journals the mode of this file.
+            file.touch(mode=0o600)
+        yield
+    finally:
+        os.close(folder)
+
 
 def _make_durable(connection: Any, _record: Any) -> None:
-    # FULL, because a 250 may rest on a commit.
+    # FULL, because a 250 may rest on a commit. secure_delete, so that erased mail is gone.
     connection.executescript(
-        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON"
+        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON;"
+        "PRAGMA secure_delete=ON"
     )
 
 
 def _create_tables(database: Database) -> None:
-    import importlib
-    import pkgutil
-
-    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-        importlib.import_module(f"gateway.store.{module.name}")
+    for module in Path(__file__).parent.glob("[a-z]*.py"):
+        import_module(f"gateway.store.{module.stem}")
     metadata.create_all(database.engine)

@@ -1,0 +1,51 @@
+"""The configuration file: one section for each part of the product."""
+
+import tomllib
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from gateway.errors import HauberkError
+from gateway.judge.settings import JudgeSettings
+from gateway.message import Limits
+from gateway.section import Section
+
+
+class ReaderSettings(Section):
+    trusted_hosts: frozenset[str] = Field(
+        default=frozenset(),
+        description="The authserv-ids whose Authentication-Results headers are believed.",
+    )
+
+
+class Settings(Section):
+    limits: Limits = Field(default_factory=Limits)
+    reader: ReaderSettings = Field(default_factory=ReaderSettings)
+    judge: JudgeSettings = Field(default_factory=JudgeSettings)
+
+    @classmethod
+    def load(cls, path: Path | None) -> Self:
+        """The settings in a TOML file, or the defaults."""
+        if path is None:
+            return cls()
+        try:
+            return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        except OSError as error:
+            raise HauberkError(f"cannot read the config file {path}: {error.strerror}") from error
+        except UnicodeDecodeError as error:
+            raise HauberkError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+        except tomllib.TOMLDecodeError as error:
+            raise HauberkError(f"{path} is not valid TOML: {error}") from error
+        except ValidationError as error:
+            faults = "; ".join(map(_key_and_reason, error.errors()))
+            raise HauberkError(f"{path}: {faults}") from error
+
+
+def _key_and_reason(fault: ErrorDetails) -> str:
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        return f"{key}: no such setting"
+    reason = fault["msg"].removeprefix("Value error, ")
+    return f"{key}: {reason}" if key else reason
