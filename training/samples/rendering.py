@@ -35,7 +35,8 @@ def render_mail(sender: str, subject: str, body: str) -> bytes:
     name, _, address = sender.removesuffix(">").partition("<")
     mail["From"] = formataddr((name.strip().strip('"'), address))
     mail["To"] = "recipient@example.org"
-    mail["Subject"] = subject if subject.isascii() else Header(subject, "utf-8").encode()
+    encoded = Header(subject, UTF8, header_name="Subject")
+    mail["Subject"] = subject if subject.isascii() else encoded.encode()
     mail["Date"] = format_datetime(FIRST_DATE + timedelta(minutes=draw % 500_009))
     mail["Message-ID"] = f"<{digest[24:44]}@{address.rpartition('@')[2]}>"
     return mail.as_bytes(policy=POLICY)
