@@ -1,0 +1,1 @@
+"""Builders of the packaged tables. `python -m training.tables` runs them all."""
