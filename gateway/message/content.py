@@ -39,6 +39,8 @@ class Message:
     signals: tuple[str, ...] = ()
     # Header tokens that help a site's own model and mislead one that travels.
     routing: tuple[str, ...] = ()
+    # Where its visible links lead, in full. Never scored.
+    links: tuple[str, ...] = ()
     # What was skipped because it could not be read.
     notes: tuple[str, ...] = ()
 

@@ -1,13 +1,28 @@
 """The one way in which serving, training and attacks read a message."""
 
-import email
-import email.policy
+import shutil
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 
-from bs4 import BeautifulSoup
-
+from gateway.errors import HauberkError
+from gateway.message.body import Body
+from gateway.message.charsets import decode
 from gateway.message.content import Channel, Message, View
-from gateway.message.limits import LimitExceeded, Limits
+from gateway.message.formats import needs_native_decoder
+from gateway.message.headers import decode_words, field_text, header_fields, sent_fields
+from gateway.message.limits import KIB, LimitExceeded, Limits
+from gateway.message.links import Links
+from gateway.message.mime import MimeParser
+from gateway.message.routing import routing_tokens
+from gateway.message.sender import (
+    authentication_signals,
+    parse_sender,
+    sender_signals,
+    sender_traits,
+    subject_traits,
+)
+
+_HEAVY_SIZE = 128 * KIB
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,25 +32,79 @@ class Reader:
     trusted_hosts: frozenset[str] = frozenset()
     # Our own subject tags, which must not become evidence.
     subject_tags: tuple[str, ...] = ()
+    # Whether to read the text in images.
+    ocr: bool = False
+
+    def __post_init__(self) -> None:
+        if self.ocr and not (find_spec("pytesseract") and shutil.which("tesseract")):
+            raise HauberkError("OCR needs the tesseract program and `pip install hauberk[ocr]`")
 
     def read(self, raw: bytes, channel: Channel = "mail") -> Message:
         """Read an RFC 5322 message, or the UTF-8 text of an SMS. Raises only LimitExceeded."""
-        if len(raw) > self.limits.size:
-            raise LimitExceeded(f"the message is over the size limit of {self.limits.size} bytes")
-        if channel == "sms":
-            return Message("sms", (View(raw.decode(errors="replace")),))
-        mail = email.message_from_bytes(raw)
-        views = []
-        for part in mail.walk():
-            payload = part.get_payload(decode=True)
-            if part.get_content_maintype() == "text" and isinstance(payload, bytes):
-                text = payload.decode(errors="replace")
-                if part.get_content_subtype() == "html":
-                    views.insert(0, View(BeautifulSoup(text, "lxml").get_text(), "html"))
-                else:
-                    views.append(View(text))
-        return Message("mail", tuple(views) or (View(""),), str(mail.get("Subject", "")))
+        self.limits.check("size", len(raw))
+        return self._read_sms(raw) if channel == "sms" else self._read_mail(raw)
 
     def is_heavy(self, raw: bytes) -> bool:
-        """Whether reading this could hold up an event loop. A quick look, not a parse."""
-        return len(raw) > 256 * 1024
+        """Whether reading this could hold up an event loop, or crash in a native decoder."""
+        if len(raw) > _HEAVY_SIZE:
+            return True
+        try:
+            return any(map(needs_native_decoder, MimeParser(self.limits).parse(raw).leaves()))
+        except LimitExceeded:
+            return False
+
+    def _read_sms(self, raw: bytes) -> Message:
+        text = decode(raw, "utf-8")
+        self.limits.check("text", len(text))
+        links = Links()
+        links.add_written(text)
+        return Message(
+            "sms", (View(text),), signals=tuple(sorted(links.signals)), links=tuple(links.targets)
+        )
+
+    def _read_mail(self, raw: bytes) -> Message:
+        parser = MimeParser(self.limits)
+        root = parser.parse(raw)
+        body = Body(self.limits, self.ocr)
+        views = body.views(root)
+        fields = header_fields(root.head)
+        charset = root.leaves()[0].charset
+
+        def values(wanted: bytes) -> list[str]:
+            return [field_text(field, charset) for name, field in fields if name == wanted]
+
+        # Of a repeated field, some clients show the first and some the last.
+        subjects = dict.fromkeys(self._untagged(decode_words(each)) for each in values(b"subject"))
+        subject = " ".join(subjects)
+        senders = list(dict.fromkeys(values(b"from"))) or [""]
+        sender = parse_sender(senders[0])
+
+        signals = body.signals | body.links.signals | sender_signals(sender, subject, body.links)
+        if len(senders) > 1 or len(subjects) > 1:
+            signals.add("repeated-from-or-subject")
+        if parser.defects:
+            signals.add("malformed-mime")
+        if self.trusted_hosts:
+            signals |= authentication_signals(values(b"authentication-results"), self.trusted_hosts)
+        return Message(
+            "mail",
+            views,
+            subject,
+            sender.address,
+            sender.name,
+            message_id=next(iter(values(b"message-id")), ""),
+            hidden="\n".join(body.hidden),
+            traits=(*sender_traits(sender), *subject_traits(subject)),
+            signals=tuple(sorted(signals)),
+            routing=routing_tokens(sent_fields(fields)),
+            links=tuple(body.links.targets),
+            notes=tuple(dict.fromkeys((*parser.defects, *body.notes))),
+        )
+
+    def _untagged(self, subject: str) -> str:
+        for tag in filter(None, map(str.strip, self.subject_tags)):
+            if tag in subject:
+                # A reply carries the tag further in.
+                subject = " ".join(f" {subject} ".replace(f" {tag} ", " ").split())
+                subject = subject.removeprefix(tag).lstrip()
+        return subject

@@ -1,0 +1,154 @@
+"""From the MIME tree to views: each thing that a client may show, on its own."""
+
+import re
+from typing import Literal
+
+from gateway.message.charsets import decode
+from gateway.message.content import View
+from gateway.message.formats import Format, attachment_signal, formats_of, markup_of
+from gateway.message.headers import decode_words, field_text, header_fields
+from gateway.message.limits import Limits
+from gateway.message.links import Links
+from gateway.message.mime import Part
+from gateway.message.pictures import PictureReader
+from gateway.message.plain import calendar_text, plain_text, without_armour
+from gateway.message.transfer import decode_base64
+
+Kind = Literal["plain", "html", "attachment"]
+
+MOST_VIEWS = 48
+# More letters than any preheader has.
+_SALT_LETTERS = 600
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
+
+
+class Body:
+    def __init__(self, limits: Limits, ocr: bool) -> None:
+        self.links = Links()
+        self.signals: set[str] = set()
+        self.hidden: list[str] = []
+        self.notes: list[str] = []
+        self._limits = limits
+        self._ocr = ocr
+        self._views: list[View] = []
+        self._characters = 0
+        self._pictures: PictureReader | None = None
+
+    def views(self, root: Part) -> tuple[View, ...]:
+        shown = [view for view in self._walk(root, attached=False) if view.text or view.traits]
+        # Each part of a joined body stays a view as well, so that a decoy cannot dilute it.
+        others = (view for view in self._views if view.text or view.traits)
+        views = list(dict.fromkeys((_joined(shown), *others)))
+        if len(views) > MOST_VIEWS:
+            self.signals.add("many-parts")
+            views[MOST_VIEWS - 1 :] = [_joined(views[MOST_VIEWS - 1 :])]
+        return tuple(views)
+
+    def _walk(self, part: Part, attached: bool) -> list[View]:
+        """Record every view under this part, and return those that most clients show inline."""
+        if part.type == "message/rfc822":
+            self._attached_message(part.children[0])
+            return []
+        attached = attached or part.attached
+        if not part.children:
+            return self._leaf(part, attached)
+        shown = [self._walk(child, attached) for child in part.children]
+        if part.type == "multipart/alternative":
+            # Of equals, clients show the last (RFC 2046, section 5.1.4).
+            return max(shown[::-1], key=_richness)
+        return [view for views in shown for view in views]
+
+    def _attached_message(self, message: Part) -> None:
+        first = len(self._views)
+        self._walk(message, attached=True)
+        fields = header_fields(message.head)
+        subject = " ".join(decode_words(field_text(f)) for name, f in fields if name == b"subject")
+        if subject:
+            self._count(subject)
+            views = self._views[first : first + 1] or [View("", "attachment")]
+            text = f"{subject}\n{views[0].text}".strip()
+            self._views[first : first + 1] = [View(text, "attachment", views[0].traits)]
+
+    def _leaf(self, part: Part, attached: bool) -> list[View]:
+        if part.filename and (signal := attachment_signal(part)):
+            self.signals.add(signal)
+        first = len(self._views)
+        for index, form in enumerate(formats_of(part)):
+            inline = not (attached or index) and part.type.startswith("text/")
+            if form is Format.PLAIN:
+                text = plain_text(decode(part.content, part.charset), part.parameters)
+                is_body = inline and part.type != "text/rfc822-headers"
+                self._text(text, "plain" if is_body else "attachment")
+            elif form in (Format.HTML, Format.SVG):
+                is_file = part.attached or not part.type.startswith("text/") or index > 0
+                if is_file and (form is Format.HTML or part.attached):
+                    self.signals.add(f"{form.name.lower()}-attachment")
+                self._html(*markup_of(part), "html" if inline else "attachment", is_file)
+            elif form is Format.CALENDAR:
+                text, markup = calendar_text(decode(part.content, part.charset))
+                self._text(text, "attachment")
+                if markup:
+                    self._html(markup, [], "attachment", is_file=False)
+            elif form is not Format.OTHER:
+                self._picture(part.content, form is Format.PDF, part.filename or part.type)
+        return [view for view in self._views[first : first + 1] if view.kind != "attachment"]
+
+    def _count(self, text: str) -> None:
+        self._characters += len(text)
+        self._limits.check("text", self._characters)
+
+    def _text(self, text: str, kind: Kind, traits: tuple[str, ...] = ()) -> None:
+        self._count(text)
+        self.links.add_written(text)
+        self._views.append(View(text, kind, traits))
+
+    def _html(self, markup: str, embedded: list[str], kind: Kind, is_file: bool) -> None:
+        from gateway.message.html.render import render
+
+        self._count(markup)
+        page = render(markup, self._limits)
+        sources: set[str] = set()
+        for rendering in page.renderings:
+            traits = self.links.add_marked_up(rendering.links, rendering.features)
+            self.links.add_written(rendering.text)
+            self._views.append(View(without_armour(rendering.text), kind, traits))
+            for feature, address in rendering.features:
+                if feature == "image":
+                    sources.add(address.rpartition(";embedded,")[2])
+                elif feature == "password":
+                    self.signals.add("password-field")
+                elif is_file and feature in ("script", "refresh", "form"):
+                    self.signals.add("active-attachment")
+        if page.hidden:
+            self.hidden.append(page.hidden)
+            if len(_NOT_LETTERS.sub("", page.hidden)) > _SALT_LETTERS:
+                self.signals.add("much-hidden-text")
+        for number, image in enumerate(embedded):
+            if str(number) in sources:
+                self._picture(decode_base64(image.encode()), False, "an embedded image")
+
+    def _picture(self, data: bytes, is_pdf: bool, name: str) -> None:
+        self._pictures = self._pictures or PictureReader(self._limits, self._ocr)
+        found = self._pictures.read(data, is_pdf)
+        if found.skipped:
+            self.notes.append(f"{name[:80]!r} was not read in full: {found.skipped}")
+        traits = self.links.add_marked_up([(link, link) for link in found.links], ())
+        self._text("\n".join(found.texts).strip(), "attachment", traits)
+        for payload in found.qr_codes:
+            traits = self.links.add_marked_up([(payload, payload)], ())
+            self._text(payload, "attachment", traits)
+            if payload.lstrip().lower().startswith(("http:", "https:", "www.")):
+                self.signals.add("qr-link")
+
+
+def _richness(views: list[View]) -> tuple[bool, bool]:
+    return any(view.kind == "html" for view in views), bool(views)
+
+
+def _joined(views: list[View]) -> View:
+    if len(views) == 1:
+        return views[0]
+    kinds = {view.kind for view in views}
+    kind: Kind = "html" if "html" in kinds else "attachment" if kinds == {"attachment"} else "plain"
+    traits = dict.fromkeys(trait for view in views for trait in view.traits)
+    return View("\n".join(view.text for view in views), kind, tuple(traits))

@@ -1,0 +1,57 @@
+"""Bytes to text, with charset labels read the way mail clients read them."""
+
+import codecs
+from functools import lru_cache
+
+import webencodings
+
+# Senders label text with a small charset and write its superset. The rest are labels in use in
+# mail that the WHATWG Encoding Standard leaves out.
+_CODECS = {
+    "gbk": "gb18030",
+    "cp936": "gb18030",
+    "euc-cn": "gb18030",
+    "shift_jis": "cp932",
+    "cp932": "cp932",
+    "cp949": "cp949",
+    "cp950": "cp950",
+    "cp850": "cp850",
+    "iso-2022-jp": "iso2022_jp_ext",
+    "iso-2022-jp-2": "iso2022_jp_2",
+    "iso-2022-kr": "iso2022_kr",
+    "hz-gb-2312": "hz",
+    "utf-7": "utf-7",
+    "unicode-1-1-utf-7": "utf-7",
+    "utf-32": "utf-32",
+}
+_WESTERN = "cp1252"
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+@lru_cache(maxsize=256)
+def _codec(label: str) -> str:
+    if label in _CODECS:
+        return _CODECS[label]
+    encoding = webencodings.lookup(label) or webencodings.lookup(label.replace("_", "-"))
+    if encoding is None or encoding.name in ("replacement", "x-user-defined"):
+        return _WESTERN
+    return _CODECS.get(encoding.name) or str(encoding.codec_info.name)
+
+
+def decode(data: bytes, label: str = "") -> str:
+    codec = _codec(label[:40].strip().lower())
+    if data.startswith(_BYTE_ORDER_MARKS) and codec != "utf-32":
+        codec = "utf-16"
+    elif codec == "utf-8" or data.startswith(codecs.BOM_UTF8):
+        return data.removeprefix(codecs.BOM_UTF8).decode(errors="replace")
+    elif codec == _WESTERN:
+        # This is also the default, and UTF-8 often comes undeclared. One stray byte must not
+        # garble the rest of it.
+        text = data.decode(errors="replace")
+        damaged = text.count("\ufffd")
+        if not damaged or len(data) - len(text) > 2 * damaged:
+            return text
+    elif codec == "utf-7":
+        # The one codec that lets lone surrogates through.
+        return data.decode(codec, "replace").encode(errors="replace").decode()
+    return data.decode(codec, "replace")

@@ -1,0 +1,178 @@
+"""Declaration blocks, cut down to what bears on whether text is seen."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from gateway.message.html import values
+from gateway.message.html.values import Keyword
+
+
+class Declaration(NamedTuple):
+    name: str
+    value: Any
+    important: bool = False
+    # Whether only some clients apply it.
+    doubtful: bool = False
+
+
+Declarations = tuple[Declaration, ...]
+
+STRING = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
+COMMENT = r"/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
+_OPAQUE = re.compile(rf"\\.|{STRING}|{COMMENT}|\([^()]*+\)?|\{{[^{{}}]*+\}}?|\[[^\[\]]*+\]?", re.S)
+_NEEDS_CLEANING = re.compile(r"""[\\"'(\[{]|/\*""")
+_ESCAPE = re.compile(r"\\(?:([0-9a-f]{1,6})\s?|(.))", re.S)
+_IMPORTANT = re.compile(r" ?! ?important$")
+_COMPUTED = re.compile(r"\b(?:var|calc|min|max|clamp|env|attr|color-mix|(?:ok)?l(?:ab|ch)|color)\(")
+_WORD = re.compile(r"(?:[^ (]++|\([^)]*+\)?)++")
+_SPACE = re.compile(r"[ \t\r\n\f]+")
+_LONGEST_CACHED = 1000
+
+_INLINE = ("inline", "contents", "ruby", "initial", "unset")
+_INLINE_BOXES = ("inline-block", "inline-flex", "inline-grid", "inline-table")
+_BLOCKS = (
+    "block", "flex", "grid", "flow-root", "list-item", "table", "table-row", "table-row-group",
+    "table-header-group", "table-footer-group", "table-caption", "-webkit-box",
+)  # fmt: skip
+_DISPLAY = {"none": "none", "table-cell": "cell"} | dict.fromkeys(_INLINE, "inline")
+_DISPLAY |= dict.fromkeys(_INLINE_BOXES, "inline-box") | dict.fromkeys(_BLOCKS, "block")
+_VISIBLE = {"visible": True, "initial": True, "hidden": False, "collapse": False}
+_CLIPS = {"hidden": True, "clip": True, "auto": True, "scroll": True, "visible": False}
+_POSITIONS = {"static": "static", "relative": "relative", "absolute": "out", "fixed": "out"}
+
+
+def _clips_all(value: str) -> bool:
+    if value.startswith("rect("):
+        edges = [values.length(edge) for edge in value[5:].rstrip(")").replace(",", " ").split()]
+        top, right, bottom, left = edges if len(edges) == 4 else [None] * 4
+        if top is None or right is None or bottom is None or left is None:
+            return False
+        return bottom - top <= 1 or right - left <= 1
+    return bool(re.match(r"inset\( ?(?:[5-9]\d|100)% ?\)|circle\( ?0(?:px|%)?[ )]", value))
+
+
+def _transforms_away(value: str) -> bool:
+    return bool(re.search(r"scale[xy]?\( ?0(?:\.0\d*+)? ?[,)]|translate[xy]?\( ?-\d{4}", value))
+
+
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    "display": _DISPLAY.get,
+    "visibility": _VISIBLE.get,
+    "opacity": values.fraction,
+    "font-size": values.font_size,
+    "font": values.font_shorthand_size,
+    "color": values.colour,
+    "background-color": values.colour,
+    "background-image": lambda value: "(" in value,
+    "text-shadow": lambda value: value != "none",
+    "position": _POSITIONS.get,
+    "clip": _clips_all,
+    "clip-path": _clips_all,
+    "transform": _transforms_away,
+    "mso-hide": lambda value: value == "all",
+    **dict.fromkeys(("overflow", "overflow-x", "overflow-y"), _CLIPS.get),
+    **dict.fromkeys(("width", "max-width", "min-width"), values.length),
+    **dict.fromkeys(("height", "max-height", "min-height"), values.length),
+    **dict.fromkeys(("left", "top", "right", "margin-left", "margin-top"), values.length),
+    **dict.fromkeys(("text-indent", "padding-top", "padding-bottom"), values.length),
+}
+_ALIASES = {"-webkit-text-fill-color": "color", "-webkit-text-stroke": "text-shadow"}
+_SHORTHANDS = ("background", "margin", "padding", "all")
+_RELEVANT = frozenset((*_PARSERS, *_ALIASES, *_SHORTHANDS))
+_OFFSETS = ("left", "top", "right", "margin-left", "margin-top", "text-indent")
+_INHERITED = ("color", "font-size", "visibility")
+
+
+def unescape(text: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        code = int(escape[1], 16) if escape[1] else ord(escape[2])
+        return chr(code) if 0 < code < 0xD800 or 0xE000 <= code < 0x110000 else "\ufffd"
+
+    return _ESCAPE.sub(character, text) if "\\" in text else text
+
+
+def parse_declarations(block: str) -> Declarations:
+    return _parse_cached(block) if len(block) <= _LONGEST_CACHED else _parse(block)
+
+
+def _parse(block: str) -> Declarations:
+    block = block.lower()
+    if _NEEDS_CLEANING.search(block):
+        block = _OPAQUE.sub(_without_semicolons, block)
+    found: list[Declaration] = []
+    for text in block.split(";"):
+        found += _declaration_cached(text) if len(text) <= 200 else _declaration(text)
+    # Of equals the last wins, so earlier ones can go. That bounds the length of the result.
+    last = {(each.name, each.important, each.doubtful): each for each in found}
+    return tuple(last.values()) if len(last) < len(found) else tuple(found)
+
+
+def _without_semicolons(opaque: re.Match[str]) -> str:
+    return " " if opaque[0].startswith("/*") else opaque[0].replace(";", "_")
+
+
+def _declaration(text: str) -> Declarations:
+    name, _, value = text.partition(":")
+    name = unescape(name.strip(" \t\r\n\f"))
+    if name not in _RELEVANT:
+        return ()
+    value, important = _IMPORTANT.subn("", unescape(_SPACE.sub(" ", value).strip(" ")))
+    return tuple(
+        declaration._replace(important=bool(important))
+        for longhand, part in _longhands(name, value)
+        for declaration in _longhand(_ALIASES.get(longhand, longhand), part, name in _ALIASES)
+    )
+
+
+def _longhands(name: str, value: str) -> list[tuple[str, str]]:
+    if name not in _SHORTHANDS:
+        return [(name, value)]
+    words = _WORD.findall(value)[:12]
+    if not words:
+        return []
+    if name == "all":
+        return [(each, value) for each in ("display", *_INHERITED)]
+    if name == "background":
+        colours = [word for word in words if values.colour(word) or _COMPUTED.match(word)]
+        image = "(" if "url(" in value or "gradient(" in value else "none"
+        if not colours and image == "none" and value not in ("none", "0 0", "initial", "unset"):
+            return []
+        return [("background-color", (*colours, "transparent")[0]), ("background-image", image)]
+    top, _, bottom, left = (words * 4)[:4] if len(words) != 3 else (*words, words[1])
+    if name == "margin":
+        return [("margin-top", top), ("margin-left", left)]
+    return [("padding-top", top), ("padding-bottom", bottom)]
+
+
+def _longhand(name: str, text: str, doubtful: bool) -> Declarations:
+    value = _PARSERS[name](text)
+    name = "font-size" if name == "font" else name
+    if text in ("inherit", "unset", "revert", "currentcolor") and value is None:
+        value = Keyword.INHERIT
+    elif name == "color" and text == "initial":
+        value = values.BLACK
+    elif value is None and _COMPUTED.search(text):
+        value, doubtful = Keyword.UNKNOWN, True
+    elif value is None and (quirk := _in_quirks_mode(name, text)) is not None:
+        value, doubtful = quirk, True
+    if value is None:
+        return ()
+    if name in _OFFSETS:
+        # All that matters is whether it is far, and fewer distinct values cache better.
+        value = isinstance(value, float) and (value <= -500 or 2000 <= value < float("inf"))
+    elif name.startswith(("padding", "min-")) or name.endswith(("width", "height")):
+        value = value if isinstance(value, Keyword) else bool(0 <= value <= 2)
+    return (Declaration(name, value, doubtful=doubtful or name == "mso-hide"),)
+
+
+def _in_quirks_mode(name: str, text: str) -> Any:
+    """Without a doctype, browsers take lengths with no unit and colours with no "#"."""
+    if name.endswith("color"):
+        return values.colour("#" + text)
+    return _PARSERS[name](text + "px") if text[-1:].isdigit() else None
+
+
+_parse_cached = lru_cache(maxsize=8192)(_parse)
+_declaration_cached = lru_cache(maxsize=8192)(_declaration)

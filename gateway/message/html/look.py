@@ -1,0 +1,187 @@
+"""The cascade: from an element's declarations and its parent's look, whether its text is seen."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from gateway.message.html.declarations import Declaration, Declarations
+from gateway.message.html.values import BLACK, MEDIUM, TRANSPARENT, WHITE, Colour, Keyword, over
+
+USUAL, MOST, LEAST = RENDERINGS = (1, 2, 4)
+EVERYWHERE = USUAL | MOST | LEAST
+
+# Text is hidden below these, and LEAST also leaves out what is barely legible.
+_SMALLEST_FONT = {USUAL: 3.5, MOST: 3.5, LEAST: 5.5}
+_FAINTEST_CONTRAST = {USUAL: 0.07, MOST: 0.07, LEAST: 0.13}
+
+_BLOCK_TAGS = """address article aside blockquote body br caption center dd details dir div dl dt
+    fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr legend li listing main menu
+    nav ol option p plaintext pre section summary table tbody textarea tfoot thead tr ul xmp text
+    foreignobject"""
+DEFAULT_DISPLAY = dict.fromkeys(_BLOCK_TAGS.split(), "block") | {"td": "cell", "th": "cell"}
+DEFAULT_DISPLAY |= {"img": "inline-box", "button": "inline-box"}
+_SEPARATORS = {"block": "\0", "cell": " "}
+
+# For each property, the values that conceal and that reveal.
+_EXTREMES: dict[str, tuple[Any, Any]] = {
+    "display": ("none", "inline"),
+    "visibility": (False, True),
+    "opacity": (0.0, 1.0),
+    "font-size": ((0, 0), (MEDIUM, 0)),
+    "color": (TRANSPARENT, None),
+    "background-color": (TRANSPARENT, None),
+    "position": ("out", "static"),
+}
+_REVEAL_WHEN_TRUE = ("background-image", "text-shadow")
+
+
+class Style(NamedTuple):
+    """What an element hands down in one rendering. None is a colour that we cannot know."""
+
+    visible: bool = True
+    opacity: float = 1.0
+    size: float = MEDIUM
+    colour: Colour | None = BLACK
+    background: Colour | None = WHITE
+    indented_away: bool = False
+
+
+class Look:
+    """An element's style in each rendering, or None where it and all within it are gone."""
+
+    __slots__ = ("shown", "styles", "text_shown")
+
+    def __init__(self, styles: tuple[Style | None, ...]) -> None:
+        self.styles = styles
+        # Masks of the renderings that show an image here, and that show text here.
+        self.shown = self.text_shown = 0
+        for rendering, style in zip(RENDERINGS, styles, strict=True):
+            if style and style.visible and style.opacity > 0.05:
+                self.shown |= rendering
+                self.text_shown |= rendering if _is_legible(style, rendering) else 0
+
+
+def _is_legible(style: Style, rendering: int) -> bool:
+    if style.size < _SMALLEST_FONT[rendering] or style.indented_away:
+        return False
+    if style.colour is None:
+        return True
+    contrast = style.colour[3] * style.opacity
+    if style.background is not None:
+        contrast *= max(abs(style.colour[i] - style.background[i]) for i in range(3))
+    return contrast >= _FAINTEST_CONTRAST[rendering]
+
+
+_look = lru_cache(maxsize=4096)(Look)
+PAGE = _look((Style(),) * len(RENDERINGS))
+GONE = _look((None,) * len(RENDERINGS))
+
+
+@lru_cache(maxsize=8192)
+def cascade(parent: Look, tag: str, declarations: Declarations) -> tuple[Look, str]:
+    """The element's look, and what separates it from its neighbours. Later declarations win."""
+    ordered = sorted(declarations, key=lambda declaration: declaration.important)
+    sure = {each.name: each.value for each in ordered if not each.doubtful}
+    in_doubt = any(each.doubtful for each in ordered)
+    styles = tuple(
+        style and _inherit(style, tag, _winners(ordered, way) if in_doubt else sure, way)
+        for way, style in zip(RENDERINGS, parent.styles, strict=True)
+    )
+    display = sure.get("display")
+    if not isinstance(display, str) or display == "none":
+        display = DEFAULT_DISPLAY.get(tag, "inline")
+    return _look(styles), _SEPARATORS.get(display, "")
+
+
+def _winners(declarations: list[Declaration], rendering: int) -> dict[str, Any]:
+    """Doubtful declarations apply in MOST where they reveal, and in LEAST where they conceal."""
+    won: dict[str, Any] = {}
+    for name, value, _, doubtful in declarations:
+        if not doubtful:
+            won[name] = value
+        elif rendering == USUAL:
+            continue
+        elif value is Keyword.UNKNOWN:
+            won[name] = _EXTREMES.get(name, (True, False))[rendering == MOST]
+        elif name in ("color", "background-color"):
+            won[name] = None if rendering == MOST else value
+        elif _conceals(name, value) == (rendering == LEAST):
+            won[name] = value
+    return won
+
+
+def _conceals(name: str, value: Any) -> bool:
+    if value is Keyword.INHERIT:
+        return False
+    if name == "font-size":
+        return bool(value[0] + value[1] * MEDIUM < _SMALLEST_FONT[LEAST])
+    if name == "opacity":
+        return bool(value < _FAINTEST_CONTRAST[LEAST])
+    if name in _EXTREMES:
+        return bool(value == _EXTREMES[name][0])
+    return bool(value) != (name in _REVEAL_WHEN_TRUE)
+
+
+def _inherit(parent: Style, tag: str, declared: dict[str, Any], rendering: int) -> Style | None:
+    own = {name: value for name, value in declared.items() if value is not Keyword.INHERIT}
+    display = own.get("display") or DEFAULT_DISPLAY.get(tag, "inline")
+    if display == "none" or own.get("mso-hide"):
+        return None
+    # A child can come back from far away, which we do not follow.
+    if _is_clipped(own, tag, display) or _is_moved_away(own, display):
+        return None
+    if tag == "table" and rendering == MOST:
+        # Without a doctype, and in Outlook, a table does not inherit its font.
+        parent = parent._replace(size=MEDIUM, colour=_if_legible(parent))
+    pixels, ems = own.get("font-size", (0, 1))
+    colour = own.get("color", parent.colour)
+    return Style(
+        own.get("visibility", parent.visible),
+        parent.opacity * own.get("opacity", 1),
+        min(1000, pixels + ems * parent.size),
+        None if own.get("text-shadow") and rendering == MOST else colour,
+        _background(parent.background, own, rendering),
+        parent.indented_away
+        if display == "inline"
+        else own.get("text-indent", parent.indented_away),
+    )
+
+
+def _if_legible(style: Style) -> Colour | None:
+    return style.colour if _is_legible(style._replace(size=MEDIUM), MOST) else BLACK
+
+
+def _background(behind: Colour | None, own: dict[str, Any], rendering: int) -> Colour | None:
+    # LEAST is also the client that loads no images.
+    if own.get("background-image") and rendering != LEAST:
+        return None
+    colour: Colour | None = own.get("background-color", TRANSPARENT)
+    if colour is None or colour[3] == 1:
+        return colour
+    return behind and over(colour, behind)
+
+
+def _is_clipped(own: dict[str, Any], tag: str, display: str) -> bool:
+    get = own.get
+    if get("clip-path") or (get("clip") and get("position") == "out"):
+        return True
+    # Sizes do not apply to inline boxes, and tables grow to fit.
+    if display == "cell" or (tag in ("table", "tbody", "tr") and "display" not in own):
+        return False
+    if display == "inline" and get("position") != "out":
+        return False
+    flat = (get("height") or get("max-height")) and get("min-height", True)
+    narrow = (get("width") or get("max-width")) and get("min-width", True)
+    if tag == "img":
+        return bool(flat or narrow)
+    # Content shows through the padding.
+    flat = flat and get("padding-top", True) and get("padding-bottom", True)
+    return bool((flat or narrow) and (get("overflow") or get("overflow-x") or get("overflow-y")))
+
+
+def _is_moved_away(own: dict[str, Any], display: str) -> bool:
+    get = own.get
+    if get("position", "static") != "static" and (get("left") or get("top") or get("right")):
+        return True
+    return display not in ("inline", "cell") and bool(
+        get("margin-left") or get("margin-top") or get("transform")
+    )

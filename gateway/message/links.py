@@ -1,0 +1,127 @@
+"""Links as evidence. None is ever opened."""
+
+import re
+from collections.abc import Sequence
+
+from gateway.message.brands import imitation
+from gateway.message.domains import SHORTENERS, Domain, domain
+
+# Browsers take backslashes for slashes, and any number of them.
+_URL = re.compile(r"(?:https?:[/\\]*+|ftp://|//|(?=www\.))([^/\\?#\s]*+)(.*)", re.I | re.S)
+_WRITTEN_URL = re.compile(
+    r"""://([^/\\?#\s<>"'()\[\]{},;|*!\u3000-\u9fff\uff00-\uffef]++)[^\s<>"]*+"""
+)
+_PORT = re.compile(r":\d*+$")
+_NAMES_A_PLACE = re.compile(
+    r"[<\[(]?(https?://|www\.)?((?:[\w-]++\.)++[^\W\d_]{2,24}+)(?:[/?#:]\S*+)?[>\]).]?", re.I
+)
+_RANDOM_PATH = re.compile(r"[A-Za-z0-9_=%+-]{40}")
+_IGNORED_IN_URLS = dict.fromkeys(b"\t\r\n")
+# Click counters of mailing services and link checkers. A mismatch there is everyday practice.
+_REDIRECTORS = frozenset(
+    """list-manage.com sendgrid.net mandrillapp.com mailgun.org awstrack.me pstmrk.it rs6.net
+    hubspotlinks.com exct.net klclick.com mjt.lu createsend.com substack.com sparkpostmail.com
+    outlook.com urldefense.com proofpoint.com mimecast.com""".split()  # noqa: SIM905
+)
+_MOST_DOMAINS = 8
+
+
+class Links:
+    """Gathers the links of one message."""
+
+    def __init__(self) -> None:
+        self.signals: set[str] = set()
+        self.targets: dict[str, None] = {}
+        self.places: set[Domain] = set()
+        # Where links go whose text names some other domain, with that domain.
+        self.misdirected: set[tuple[Domain, Domain]] = set()
+
+    def add_written(self, text: str) -> None:
+        """Addresses spelled out in the text. They give signals only, since words give no traits."""
+        if "://" in text:
+            for url in _WRITTEN_URL.finditer(text):
+                scheme = "https" if text[url.start() - 1] in "sS" else "http"
+                self.targets[scheme + url[0]] = None
+                self._place(url[1])
+
+    def add_marked_up(
+        self, links: Sequence[tuple[str, str]], features: Sequence[tuple[str, str]]
+    ) -> tuple[str, ...]:
+        """Take in one view's links, images and forms, and return its traits."""
+        traits = {f"markup:{kind}" for kind, _ in features if kind in ("image", "form", "script")}
+        base = next((address for kind, address in features if kind == "base"), "")
+        others = [(to, "") for kind, to in features if kind in ("area", "form", "refresh")]
+        domains: dict[str, None] = {}
+        worded = set()
+        for target, text in (*links, *others):
+            place, path = self._follow(target, base)
+            if place is None:
+                continue
+            self._compare(text, place)
+            if not place.is_reserved:
+                traits.update(_kinds(place, path))
+                worded.add(bool(text))
+                if not place.is_address:
+                    domains[place.registered] = None
+        if worded == {False}:
+            traits.add("link:only-on-images")
+        for registered in list(domains)[:_MOST_DOMAINS]:
+            traits.update((f"link:{registered}", f"link-tld:{registered.rpartition('.')[2]}"))
+        for kind, address in features:
+            if kind == "image" and address[:4].lower() == "cid:":
+                traits.add("markup:attached-image")
+        return tuple(sorted(traits))
+
+    def _follow(self, target: str, base: str) -> tuple[Domain | None, str]:
+        target = target.strip()
+        if not target.isprintable():
+            target = target.translate(_IGNORED_IN_URLS)
+        if target and not target.startswith("#"):
+            self.targets[target] = None
+        url = _URL.match(target)
+        if not url and base and ":" not in target:
+            url = _URL.match(base[:300] + target)
+        if url:
+            return self._place(url[1]), url[2]
+        if target[:14].lower() == "data:text/html":
+            self.signals.add("link-holds-a-page")
+        return None, ""
+
+    def _place(self, authority: str) -> Domain | None:
+        user, _, host = authority.rpartition("@")
+        place = domain(_PORT.sub("", host) if ":" in host else host)
+        if place is None:
+            return None
+        if "." in user or "%" in host:
+            self.signals.add("link-disguises-its-host")
+        if place not in self.places:
+            self.places.add(place)
+            if place.is_address:
+                if not place.is_reserved:
+                    self.signals.add("link-to-ip-address")
+            elif imitates := imitation(place):
+                self.signals.add(f"link-{imitates}")
+        return place
+
+    def _compare(self, text: str, place: Domain) -> None:
+        written = "." in text and len(text) < 2000 and _NAMES_A_PLACE.fullmatch(text)
+        if not written or place.registered in _REDIRECTORS:
+            return
+        named = domain(written[2])
+        # Without a scheme, most such text is a file name or a product.
+        if named and (written[1] or named.tld in ("com", "net", "org", "gov", "cn", "de", "uk")):
+            if named.name != place.name or named.is_hosted != place.is_hosted:
+                self.misdirected.add((place, named))
+
+
+def _kinds(place: Domain, path: str) -> list[str]:
+    kinds = []
+    if place.is_address:
+        kinds.append("link:ip-address")
+    elif place.registered in SHORTENERS:
+        kinds.append("link:shortener")
+    elif place.is_hosted:
+        kinds.append("link:free-hosting")
+    if len(path) > 40 and _RANDOM_PATH.search(path):
+        kinds.append("link:long-random-path")
+    return kinds

@@ -1,0 +1,183 @@
+"""The MIME tree (RFC 2045, 2046), split on bytes. Where clients disagree, it holds each reading."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import unquote_to_bytes
+
+from gateway.message.charsets import decode
+from gateway.message.headers import decode_words, field_text, split_leniently
+from gateway.message.limits import Limits
+from gateway.message.transfer import readings
+
+_CONTENT_FIELD = re.compile(
+    rb"\ncontent-(type|transfer-encoding|disposition)[ \t]*+(:.*+(?:\n[ \t].*+)*+)", re.I
+)
+_COMMENT = re.compile(r"\([^()]*+\)")
+_TYPE = re.compile(r"\s*+\"?([\w.+-]++)\s*+/\s*+([\w.+-]++)")
+_TOKEN = re.compile(r"[\w-]++")
+_PARAMETER = re.compile(
+    r"""[;\s]([\w-]++)(?:\*(\d{1,4}))?(\*?) ?= ?(?:"((?:[^"\\]|\\.)*+)"?|([^;]*+))"""
+)
+_SMIME_TYPES = ("application/pkcs7-mime", "application/x-pkcs7-mime")
+_MESSAGE_TYPES = ("message/rfc822", "message/global", "message/news")
+_SIGNED_CONTENT = re.compile(rb"content-type:", re.I)
+_FIRST_DELIMITER = re.compile(rb"^--(\S{1,200}+)[ \t]*+\r?\ncontent-", re.I | re.M)
+
+
+@dataclass(slots=True)
+class Part:
+    head: bytes
+    type: str
+    parameters: dict[str, str]
+    filename: str = ""
+    attached: bool = False
+    content: bytes = b""
+    children: list["Part"] = field(default_factory=list)
+
+    @property
+    def charset(self) -> str:
+        return self.parameters.get("charset", "").partition(" ")[0].strip("'").lower()
+
+    def leaves(self) -> list["Part"]:
+        return [leaf for child in self.children for leaf in child.leaves()] or [self]
+
+
+def parameters(value: str) -> dict[str, str]:
+    """The parameters of a Content- field, with RFC 2231 sections joined and decoded."""
+    plain: dict[str, str] = {}
+    sections: dict[str, dict[int, tuple[str, str]]] = {}
+    for name, number, star, quoted, bare in _PARAMETER.findall(value):
+        text = re.sub(r"\\(.)", r"\1", quoted) if "\\" in quoted else quoted or bare.strip()
+        if number or star:
+            sections.setdefault(name.lower(), {})[int(number or 0)] = (star, text)
+        else:
+            plain.setdefault(name.lower(), text)
+    for name, numbered in sections.items():
+        charset, data = "", []
+        for number, (star, text) in sorted(numbered.items()):
+            if star and number == 0 and text.count("'") >= 2:
+                charset, _, text = text.split("'", 2)
+            data.append(unquote_to_bytes(text) if star else text.encode())
+        plain[name] = decode(b"".join(data), charset)
+    return plain
+
+
+class MimeParser:
+    """Parses one message, counting it against the limits."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.defects: list[str] = []
+        self._parts = 0
+        self._expansion = 0
+
+    def parse(self, raw: bytes) -> Part:
+        if b"\n" not in raw:
+            raw = raw.replace(b"\r", b"\n")
+        return self._entity(raw, 0, "text/plain")
+
+    def _entity(self, raw: bytes, depth: int, default_type: str) -> Part:
+        head, body = split_leniently(raw)
+        self.limits.check("header_size", len(head))
+        self.limits.check("nesting", depth)
+        found: dict[bytes, list[str]] = {}
+        for name, value in _CONTENT_FIELD.findall(b"\n" + head):
+            found.setdefault(name.lower(), []).append(field_text(value))
+        types = found.get(b"type") or [default_type]
+        encodings = [_token(value) for value in found.get(b"transfer-encoding") or [""]]
+        disposition = found.get(b"disposition", [""])[0]
+
+        # Of a repeated field, some clients take the first and some the last.
+        labels = dict.fromkeys(((types[0], encodings[0]), (types[-1], encodings[-1])))
+        if len(labels) > 1:
+            self.defects.append("a part has conflicting Content- headers")
+        versions = []
+        for content_type, encoding in labels:
+            for content in _contents(body, content_type, encoding):
+                part = _labelled(head, content_type, disposition)
+                self._fill(part, content, depth)
+                versions.append(part)
+        if len(versions) == 1:
+            return versions[0]
+        return Part(head, "multipart/alternative", {}, children=versions[::-1])
+
+    def _fill(self, part: Part, content: bytes, depth: int) -> None:
+        self._parts += 1
+        self._expansion += len(content)
+        self.limits.check("parts", self._parts)
+        self.limits.check("expansion", self._expansion)
+        if part.type.startswith("multipart/"):
+            default = "message/rfc822" if part.type == "multipart/digest" else "text/plain"
+            bodies = self._bodies(content, part.parameters.get("boundary", ""))
+            part.children = [self._entity(body, depth + 1, default) for body in bodies]
+            if not bodies:
+                part.type = "text/x-unlabelled"
+        elif part.type in _MESSAGE_TYPES or (
+            part.filename.lower().endswith((".eml", ".mht", ".mhtml")) and part.type != "text/html"
+        ):
+            part.type = "message/rfc822"
+            part.children = [self._entity(content, depth + 1, "text/plain")]
+        elif part.type in _SMIME_TYPES and (signed := _SIGNED_CONTENT.search(content, 0, 256)):
+            # Opaque signing wraps the content without encrypting it, and clients show it.
+            inner = content[signed.start() :].partition(b"\x00\x00\x00\x00")[0]
+            part.children = [self._entity(inner, depth + 1, "text/plain")]
+            part.attached = False
+        if not part.children:
+            part.content = content
+
+    def _bodies(self, content: bytes, boundary: str) -> list[bytes]:
+        if bodies := self._split(content, boundary.rstrip().encode()):
+            return bodies
+        self.defects.append("a multipart's boundary never appears")
+        used = _FIRST_DELIMITER.search(content)
+        return self._split(content, used[1]) if used else []
+
+    def _split(self, content: bytes, boundary: bytes) -> list[bytes]:
+        if not boundary:
+            return []
+        content = b"\n" + content
+        delimiter = b"\n--" + boundary
+        bodies: list[bytes] = []
+        start = position = 0
+        while (found := content.find(delimiter, position)) >= 0:
+            after = found + len(delimiter)
+            position = content.find(b"\n", after)
+            if position < 0:
+                position = len(content)
+            rest = content[after:position].strip()
+            if rest not in (b"", b"--"):
+                continue
+            if start:
+                bodies.append(content[start:found].removesuffix(b"\r"))
+                self.limits.check("parts", len(bodies))
+            # Some clients read on after the closing delimiter, so later parts count too.
+            start = 0 if rest else position + 1
+        if start and content[start:].strip():
+            bodies.append(content[start:])
+        return bodies
+
+
+def _token(value: str) -> str:
+    token = _TOKEN.search(_COMMENT.sub("", value) if "(" in value else value)
+    return token[0].lower() if token else ""
+
+
+def _contents(body: bytes, content_type: str, encoding: str) -> list[bytes]:
+    # A multipart may not be encoded (RFC 2045, section 6.4), so such a label is mostly wrong.
+    is_multipart = content_type[:10].lower() == "multipart/"
+    if is_multipart and (body.startswith(b"--") or b"\n--" in body):
+        return [body]
+    return readings(body, encoding)
+
+
+def _labelled(head: bytes, content_type: str, disposition: str) -> Part:
+    named = _TYPE.match(_COMMENT.sub("", content_type) if "(" in content_type else content_type)
+    media_type = f"{named[1]}/{named[2]}".lower() if named else "text/x-unlabelled"
+    part = Part(head, media_type, parameters(content_type))
+    filename = part.parameters.get("name", "")
+    if disposition:
+        part.attached = _token(disposition) == "attachment"
+        filename = parameters(disposition).get("filename") or filename
+    if filename:
+        part.filename = decode_words(filename).rstrip(". ")
+    return part

@@ -1,0 +1,45 @@
+"""Text that is not HTML: plain parts and calendar invitations."""
+
+import re
+from collections.abc import Mapping
+
+# Only what has the shape of armour goes, so that words cannot hide between the marker lines.
+_ARMOUR = re.compile(
+    r"-----BEGIN [A-Z0-9 ]{3,40}-----[> \t]*+\n"
+    r"(?:[> \t]*+(?:Version: GnuPG v[\d.]++(?: \([\w/]++\))?|Hash: [A-Z0-9]++)[ \t]*+\n)?"
+    r"((?:[> \t]*+(?:Version|Comment|Charset): .*+\n){0,4})"
+    r"(?:(?:[> \t]*+\n)?(?:[> \t]*+[A-Za-z0-9+/=]{60,80}+[ \t]*+\n)++"
+    r"(?:[> \t]*+[A-Za-z0-9+/=]{1,60}+[ \t]*+\n){0,2}(?:[> \t]*+\n)?"
+    r"[> \t]*+-----END [A-Z0-9 ]{3,40}-----)?"
+)
+_CALENDAR_TEXT = re.compile(
+    r"^(SUMMARY|DESCRIPTION|LOCATION|COMMENT|URL|ATTACH|X-ALT-DESC)"
+    r"""((?:;(?:[^:"\n]++|"[^"\n]*+")*+)?):(.*+)""",
+    re.I | re.M,
+)
+_CALENDAR_FOLD = re.compile(r"\n[ \t]")
+_CALENDAR_ESCAPE = re.compile(r"\\(.)")
+
+
+def plain_text(text: str, parameters: Mapping[str, str]) -> str:
+    text = text.replace("\r\n", "\n").replace("\0", "")
+    # RFC 3676: with DelSp, a line may be broken in the middle of a word.
+    if parameters.get("delsp", "").lower() == "yes":
+        text = text.replace(" \n", "")
+    return without_armour(text).strip()
+
+
+def without_armour(text: str) -> str:
+    return _ARMOUR.sub(r"\1", text) if "-----BEGIN " in text else text
+
+
+def calendar_text(source: str) -> tuple[str, str]:
+    """What an invitation (RFC 5545) shows, as plain text and as HTML."""
+    plain: list[str] = []
+    html: list[str] = []
+    unfolded = _CALENDAR_FOLD.sub("", source.replace("\r\n", "\n"))
+    for name, parameters, value in _CALENDAR_TEXT.findall(unfolded):
+        if "BASE64" not in parameters.upper():
+            text = _CALENDAR_ESCAPE.sub(lambda found: "\n" if found[1] in "nN" else found[1], value)
+            (html if name.upper() == "X-ALT-DESC" else plain).append(text)
+    return "\n".join(plain), "\n".join(html)

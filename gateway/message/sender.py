@@ -1,0 +1,134 @@
+"""The From and Subject lines as evidence."""
+
+import re
+from typing import NamedTuple
+
+from gateway.message.brands import belongs_to, claimed_brands, imitation
+from gateway.message.domains import FREEMAIL, Domain, domain, looks_random
+from gateway.message.headers import decode_words
+from gateway.message.links import Links
+
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_ANGLE_ADDRESS = re.compile(rf"{_QUOTED}|<([^<>]*+)>")
+_BARE_ADDRESS = re.compile(r"""(?<![^\s<>(),;:"])[^\s<>(),;:"@]++@[^\s<>(),;:"]++""")
+_DOMAIN_IN_NAME = re.compile(r"(?<![\w.-])(?:[\w-]++\.)++(?:com|net|org|gov)\b|@[\w.-]++", re.I)
+_FORWARDED_BY = re.compile(r"\svia\s|\bon behalf of\b", re.I)
+_SYMBOL = re.compile(r"[\u2190-\u2bff\U0001f000-\U0001faff]")
+_STYLED = re.compile(r"[\U0001d400-\U0001d7ff\u24b6-\u24e9\U0001f130-\U0001f189]{2}")
+_AUTHENTICATION = re.compile(r"\b(spf|dkim|dmarc) ?= ?(fail|softfail)\b", re.I)
+_ROLE = re.compile(r"no-?_?reply|do-?not-?reply")
+_LONGEST = 2000
+
+
+class Sender(NamedTuple):
+    name: str
+    address: str
+    place: Domain | None
+
+
+def parse_sender(value: str) -> Sender:
+    """The first mailbox of an address field. The address is never RFC 2047-decoded."""
+    angle = next((each for each in _ANGLE_ADDRESS.finditer(value) if "@" in (each[1] or "")), None)
+    found = angle or _BARE_ADDRESS.search(value)
+    address = (angle[1] if angle else found[0] if found else "").strip()[:_LONGEST]
+    name = value[: found.start()] + value[found.end() :] if found else value.replace("<>", "")
+    name = decode_words(name.replace('\\"', "").replace('"', "").strip()).strip(" ,;")
+    if name.startswith("(") and name.endswith(")"):
+        name = name[1:-1]
+    address = "".join(filter(str.isprintable, address)) if not address.isprintable() else address
+    return Sender(name, address, domain(address.rpartition("@")[2]))
+
+
+def sender_traits(sender: Sender) -> list[str]:
+    place = sender.place
+    if place is None or place.is_reserved:
+        return []
+    local = sender.address.rpartition("@")[0].lower()
+    subdomain = place.host.removesuffix(place.registered)
+    facts = {
+        f"from-tld:{place.tld if place.has_known_tld else 'unknown'}": True,
+        "from:freemail": place.name in FREEMAIL,
+        "from:free-hosting": place.is_hosted,
+        "from:no-reply": _ROLE.search(local),
+        "from:random-local-part": looks_random(local),
+        "from:digits-in-local-part": sum(map(str.isdigit, local)) >= 3,
+        "from:random-domain": looks_random(place.name),
+        "from:random-subdomain": looks_random(subdomain),
+        "from:deep-subdomain": subdomain.count(".") >= 2,
+        "from:digit-or-hyphen-in-domain": not place.name.isalpha(),
+        "from-name:none": not sender.name,
+        "from-name:matches-domain": _name_matches(sender.name, place),
+        "from-name:capitals": len(sender.name) > 5 and sender.name.isupper(),
+        "from-name:long": len(sender.name) > 40,
+        "from-name:symbols": _SYMBOL.search(sender.name),
+    }
+    return [trait for trait, holds in facts.items() if holds]
+
+
+def _name_matches(name: str, place: Domain) -> bool:
+    return len(place.name) > 2 and place.name.replace("-", "") in name.lower().replace(" ", "")
+
+
+def subject_traits(subject: str) -> list[str]:
+    facts = {
+        "subject:capitals": len(subject) > 10 and subject.isupper() and subject.isascii(),
+        "subject:exclaims": "!" in subject or "！" in subject,
+        "subject:symbols": _SYMBOL.search(subject),
+        "subject:long": len(subject) > 100,
+    }
+    return [trait for trait, holds in facts.items() if holds]
+
+
+def sender_signals(sender: Sender, subject: str, links: Links) -> set[str]:
+    signals = set()
+    place = sender.place
+    if _STYLED.search(sender.name) or _STYLED.search(subject):
+        signals.add("styled-letters-in-header")
+    if any(not _is_own_redirect(target, place) for target, _ in links.misdirected):
+        signals.add("link-text-names-other-domain")
+    if any(
+        belongs_to(brand, named) and not belongs_to(brand, target)
+        for target, named in links.misdirected
+        for brand in claimed_brands(named.name)
+        if not (place and belongs_to(brand, place))
+    ):
+        signals.add("link-text-names-brand")
+    if place and not place.is_address:
+        if imitates := imitation(place):
+            signals.add(f"sender-{imitates}")
+        if not (place.has_known_tld or place.is_reserved):
+            signals.add("sender-domain-cannot-exist")
+    if sender.address and not _FORWARDED_BY.search(sender.name):
+        signals |= _false_claims(sender, links)
+    return signals
+
+
+def _is_own_redirect(target: Domain, sender: Domain | None) -> bool:
+    """Newsletters count clicks on their own domain."""
+    return sender is not None and target.registered == sender.registered and not target.is_hosted
+
+
+def _false_claims(sender: Sender, links: Links) -> set[str]:
+    signals = set()
+    place = sender.place
+    for written in _DOMAIN_IN_NAME.findall(sender.name[:_LONGEST]):
+        named = domain(written.lstrip("@"))
+        if named and named.has_known_tld and not (place and named.name == place.name):
+            signals.add("name-claims-other-domain")
+    brands = claimed_brands(sender.name)
+    if brands and not (place and any(belongs_to(brand, place) for brand in brands)):
+        signals.add("name-claims-brand")
+        if any(not any(belongs_to(brand, each) for brand in brands) for each in links.places):
+            signals.add("link-unrelated-to-claimed-brand")
+    return signals
+
+
+def authentication_signals(results: list[str], trusted_hosts: frozenset[str]) -> set[str]:
+    """Failures that our own hosts report (RFC 8601). A pass is never evidence: it can be forged."""
+    trusted = {host.lower() for host in trusted_hosts}
+    return {
+        f"{method.lower()}-{result.lower()}"
+        for value in results
+        if value.partition(";")[0].partition(" ")[0].strip('"').lower() in trusted
+        for method, result in _AUTHENTICATION.findall(value)
+    }
