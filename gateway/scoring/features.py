@@ -1,0 +1,135 @@
+"""A message as slots in one table of weights.
+
+A token's slots depend on its own chunk of text alone, and a pair's on its two tokens, so added
+words never change what the others count for. A name's slot is its bytes as a number modulo a
+prime. Two tokens in a row therefore share the slot of their joined spelling: "via gra" counts
+as "viagra", and "fa piao" as the sound of 发票.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from struct import Struct
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gateway.message import Message
+from gateway.scoring.canonical import Token, chunks, tokens
+from gateway.scoring.repair import Repair
+
+SLOTS = 2_000_003
+NOTHING = 0  # the slot of an absent feature; its weight is always zero
+TYPO = "disguise:typo"
+
+# The columns of an encoded text. A pair stands in the row of its second token.
+WORD, SOUND, SPELLING, STYLE, DISGUISE, WORD_PAIR, SOUND_PAIR = range(7)
+
+_ROW = Struct("=7q")
+_STEM = 5
+_CACHED_CHUNKS = 60_000
+_LONGEST_CACHED = 40
+_HEADING_SHIFT = 700_001
+
+Slots = NDArray[np.int64]
+
+
+def slot(name: str) -> int:
+    return int.from_bytes(name.encode(errors="replace")) % SLOTS
+
+
+def fact_slot(fact: str) -> int:
+    """The slot of a mark, trait, signal or header token. No word has a space, so none spells it."""
+    return slot(" " + fact)
+
+
+@dataclass(frozen=True, slots=True)
+class EncodedView:
+    text: Slots
+    traits: Slots
+
+
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    heading: Slots  # subject and sender's name, as an encoded text
+    facts: Slots  # the message's traits and signals
+    routing: Slots
+    views: Sequence[EncodedView]
+
+
+class Encoder(dict[str, bytes]):
+    """Maps a chunk to its packed rows, and remembers a bounded number of them."""
+
+    def __init__(self, repair: Repair) -> None:
+        self.repair = repair
+
+    def message(self, message: Message) -> Encoded:
+        return Encoded(
+            self.text(heading_text(message)),
+            _fact_slots(message.traits + message.signals),
+            _fact_slots(message.routing),
+            [EncodedView(self.text(view.text), _fact_slots(view.traits)) for view in message.views],
+        )
+
+    def text(self, text: str) -> Slots:
+        """One row a token."""
+        packed = bytearray().join(map(self.__getitem__, chunks(text)))
+        rows = np.frombuffer(packed, np.int64).reshape(-1, 7)
+        # Until now the pair columns hold the factor that shifts a slot past the token's bytes.
+        spellings, pairs = rows[:, :SPELLING], rows[:, WORD_PAIR:]
+        pairs[1:] = (spellings[:-1] * pairs[1:] + spellings[1:]) % SLOTS
+        pairs[:1] = NOTHING
+        sounds = rows[:, SOUND::5]
+        sounds *= sounds != rows[:, WORD::5]
+        return rows
+
+    def chunk_of_each_row(self, text: str) -> list[str]:
+        """What to show for each row: its chunk, or in a run of Han characters the character."""
+        return [
+            chunk if chunk.isascii() or token.word == token.sound else token.word
+            for chunk in chunks(text)
+            for token in tokens(chunk)
+        ]
+
+    def __missing__(self, chunk: str) -> bytes:
+        packed = b"".join(map(self._pack, tokens(chunk)))
+        if len(chunk) <= _LONGEST_CACHED:
+            if len(self) >= _CACHED_CHUNKS:
+                self.clear()
+            self[chunk] = packed
+        return packed
+
+    def _pack(self, token: Token) -> bytes:
+        word, sound, marks = token
+        spelling = style = disguise = NOTHING
+        repaired = self.repair(word)
+        if repaired != word:
+            # The spelling still counts, so that a site's own jargon can outweigh the repair.
+            spelling, disguise = slot(word), fact_slot(TYPO)
+            word = sound = repaired
+        elif len(word) >= _STEM and word.isalpha():
+            spelling = slot(word[:_STEM] + " ")
+        for mark in marks:
+            if mark.startswith("disguise:"):
+                disguise = fact_slot(mark)
+            else:
+                style = fact_slot(mark)
+        return _ROW.pack(
+            slot(word), slot(sound), spelling, style, disguise, _shift(word), _shift(sound)
+        )
+
+
+def heading_text(message: Message) -> str:
+    return f"{message.subject}\n{message.sender_name}"
+
+
+def in_heading(slots: Slots) -> Slots:
+    """The second slot that a feature has when it stands in the subject or the sender's name."""
+    return (slots + _HEADING_SHIFT) % SLOTS
+
+
+def _shift(name: str) -> int:
+    return pow(256, len(name.encode(errors="replace")), SLOTS)
+
+
+def _fact_slots(facts: Iterable[str]) -> Slots:
+    return np.fromiter(map(fact_slot, facts), np.int64)

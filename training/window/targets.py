@@ -1,0 +1,43 @@
+"""Chooses the words that typos are read as."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from math import log
+
+from gateway.scoring.canonical import chunks, tokens
+from gateway.scoring.lexicon import is_word
+from gateway.scoring.repair import is_repairable
+from training.examples import Example
+
+MOST_TARGETS = 8000
+# A word outside the lexicon, such as a drug's name, must be this common to be more than a typo.
+_FEWEST_USES = {True: 2, False: 8}
+
+
+def repair_targets(examples: Sequence[Example], known: Sequence[str]) -> list[str]:
+    """The words most worth misspelling come first. A parent's `known` words keep their places."""
+
+    @cache
+    def words_of(chunk: str) -> list[str]:
+        return [token.word for token in tokens(chunk) if is_repairable(token.word)]
+
+    uses: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
+    totals = Counter(example.spam for example in examples if not example.adversarial)
+    for example in examples:
+        if not example.adversarial:
+            distinct = set(chunks(example.message.text))
+            uses[example.spam].update({word for chunk in distinct for word in words_of(chunk)})
+
+    def worth(word: str) -> float:
+        spam, ham = ((uses[side][word] + 1) / (totals[side] + 2) for side in (True, False))
+        return spam * log(1 + spam / ham)
+
+    words = sorted(
+        word
+        for word, count in uses[True].items()
+        if word.isalpha() and count >= _FEWEST_USES[is_word(word)]
+    )
+    words.sort(key=worth, reverse=True)
+    # The parent's weakest words give way, so that there is always room for a site's own.
+    return list(dict.fromkeys([*known[: MOST_TARGETS * 7 // 8], *words]))[:MOST_TARGETS]
