@@ -1,5 +1,16 @@
 from typing import NamedTuple
 
+CAPS = "caps"
+ACCENT = "disguise:accent"
+BIDI = "disguise:bidi"
+INVISIBLE = "disguise:invisible"
+LEET = "disguise:leet"
+LOOK_ALIKE = "disguise:look-alike"
+SPACED = "disguise:spaced"
+SPLIT = "disguise:split"
+STYLED = "disguise:styled"
+SYMBOLS = "disguise:symbols"
+
 
 class Token(NamedTuple):
     """One unit of folded text."""
@@ -10,3 +21,10 @@ class Token(NamedTuple):
     """Toneless pinyin for a Han character, and `word` for anything else."""
     marks: tuple[str, ...] = ()
     """How it was written, such as "caps" or "disguise:look-alike"."""
+
+    def marked(self, *marks: str) -> "Token":
+        return Token(self.word, self.sound, tuple(dict.fromkeys(self.marks + marks)))
+
+
+def token(word: str, *marks: str) -> Token:
+    return Token(word, word, marks)

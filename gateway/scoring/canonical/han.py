@@ -1,0 +1,130 @@
+"""Han characters as tokens, in simplified form and with their sounds.
+
+Homophones and pinyin need no repair, since they share a sound with what they stand for. A
+look-alike or a character in two halves is replaced only where it is part of no word and the
+replacement makes the text far more probable.
+"""
+
+from functools import cache
+from operator import add
+
+from gateway.scoring.canonical.patterns import SYMBOL, lazy
+from gateway.scoring.canonical.tables import load, translation
+from gateway.scoring.canonical.token import LOOK_ALIKE, SPLIT, SYMBOLS, Token, token
+
+# Anything but the punctuation that divides ordinary sentences.
+_FILLER = rf'[{SYMBOL}--[,;:()\[\]"。、“”《》「」『』【】…]]'
+HAN_RUN = rf"\p{{Han}}++(?:{_FILLER}{{1,4}}+\p{{Han}}++){{0,1000}}"
+_fillers = lazy(r"(\P{Han}+)")
+
+# Costs are negative base-10 logarithms of probabilities. A repair must save this much.
+_LOOK_ALIKE_GAIN, _SPLIT_GAIN = 5.0, 5.0
+_TAKEN_NEIGHBOUR = 2.0  # for using a neighbour that already belongs to a word
+_UNKNOWN = 8.0
+_EDGE = "  "
+
+
+@cache
+def _costs() -> dict[str, float]:
+    """Of pairs that are a word or part of one, and of characters that stand alone."""
+    costs: dict[str, float] = {}
+    for zipf, words in load("han-words").items():
+        costs |= dict.fromkeys(words.split(), 9 - float(zipf))
+    return costs
+
+
+@cache
+def _table(name: str) -> dict[str, str]:
+    return dict(load(name))
+
+
+@cache
+def _token(character: str) -> Token:
+    return Token(character, character.translate(translation("sounds")))
+
+
+def han_tokens(run: str, *, chinese: bool) -> list[Token]:
+    """The tokens of a match of HAN_RUN. Only what may be Chinese is repaired or marked."""
+    pieces = _fillers().split(run.translate(translation("simplified")))
+    text = "".join(pieces[::2])
+    # One entry a character. Repairs replace entries and never move them.
+    found: list[Token | None] = list(map(_token, text))
+    if not chinese:
+        return list(filter(None, found))
+    if len(text) > 1:
+        text = _repair(text, found)
+    if len(pieces) == 1:
+        return list(filter(None, found))
+    return _with_fillers(pieces, text, found)
+
+
+def _with_fillers(pieces: list[str], text: str, found: list[Token | None]) -> list[Token]:
+    """Drop inserted symbols, so that the characters on both sides stay neighbours."""
+    costs, padded = _costs(), _EDGE + text + _EDGE
+    tokens: list[Token] = []
+    end = 0
+    for characters, filler in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
+        start, end = end, end + len(characters)
+        tokens += filter(None, found[start:end])
+        around = padded[end : end + 4]
+        between_words = around[:2] in costs and around[2:] in costs
+        if around[1:3] in costs and not between_words:
+            tokens[-1] = tokens[-1].marked(SYMBOLS)
+        elif filler[:1] in ("!", "?"):
+            tokens.append(token(filler[0]))
+    return tokens
+
+
+def _repair(text: str, found: list[Token | None]) -> str:
+    """Put repaired characters into `found`, and return the text with the look-alikes replaced."""
+    costs, wholes, look_alikes = _costs(), _table("han-halves"), _table("han-look-alikes")
+    characters = list(_EDGE + text + _EDGE)
+    pairs = list(map(add, characters, characters[1:]))
+    joined = list(map(costs.__contains__, pairs))
+    for at in range(len(_EDGE), len(_EDGE) + len(text)):
+        if joined[at] or joined[at - 1]:
+            continue
+        place = at - len(_EDGE)
+        if pairs[at] in wholes and _is_split(characters[at - 1 : at + 3], joined[at + 1]):
+            characters[at] = characters[at + 1] = wholes[pairs[at]]
+            found[place : place + 2] = _token(characters[at]).marked(SPLIT), None
+            joined[at] = True
+        elif characters[at] in look_alikes and (
+            original := _original(characters[at - 1 : at + 2], joined[at - 2], joined[at + 1])
+        ):
+            characters[at] = original
+            found[place] = _token(original).marked(LOOK_ALIKE)
+            joined[at] = original + characters[at + 1] in costs
+    return "".join(characters).strip()
+
+
+def _is_split(around: list[str], second_is_taken: bool) -> bool:
+    before, first, second, after = around
+    cost, whole = _costs().get, _table("han-halves")[first + second]
+    readings = [cost(whole, _UNKNOWN)]
+    for word, neighbour in ((before + whole, before), (whole + after, after)):
+        if word_cost := cost(word):
+            readings.append(word_cost - cost(neighbour, _UNKNOWN))
+    gain = cost(first, _UNKNOWN) + cost(second, _UNKNOWN) - min(readings)
+    return gain >= _SPLIT_GAIN + _TAKEN_NEIGHBOUR * second_is_taken
+
+
+def _original(around: list[str], before_is_taken: bool, after_is_taken: bool) -> str | None:
+    """The look-alike of the middle character that makes the likeliest word with a neighbour."""
+    before, written, after = around
+    cost, look_alikes = _costs().get, _table("han-look-alikes")
+    spare = cost(written, _UNKNOWN) - _LOOK_ALIKE_GAIN
+    left = spare + cost(before, _UNKNOWN) - _TAKEN_NEIGHBOUR * before_is_taken
+    right = spare + cost(after, _UNKNOWN) - _TAKEN_NEIGHBOUR * after_is_taken
+    if max(left, right) < 3:  # No word is that cheap.
+        return None
+    # In Martian writing the next character may be disguised too.
+    followers = after + (look_alikes.get(after, "") if spare > 1 and right > 8 else "")
+    best, original = 0.0, None
+    for candidate in look_alikes[written]:
+        gain = left - cost(before + candidate, 99)
+        for follower in followers:
+            gain = max(gain, right - cost(candidate + follower, 99) - 3 * (follower != after))
+        if gain > best:
+            best, original = gain, candidate
+    return original

@@ -1,0 +1,18 @@
+"""Character classes, and patterns that are compiled when first used to keep start-up short."""
+
+from collections.abc import Callable
+from functools import cache
+
+import regex
+
+INVISIBLE = r"[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Cc}--\s]"
+KANA = r"[\p{Hiragana}\p{Katakana}ー]"
+CJK = rf"[\p{{Han}}\p{{Hangul}}{KANA}]"
+SYMBOL = r"[\p{P}\p{S}]"
+# Of the scripts that put spaces between words. Marks are the vowels of many of them.
+LETTER = rf"[\p{{L}}\p{{M}}--{CJK}]"
+LETTER_OR_DIGIT = rf"[0-9{LETTER}]"
+
+
+def lazy(pattern: str) -> Callable[[], regex.Pattern[str]]:
+    return cache(lambda: regex.compile(pattern, regex.VERSION1))

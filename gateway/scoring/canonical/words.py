@@ -1,0 +1,122 @@
+"""One word without its accents, look-alike letters and leetspeak.
+
+The lexicon tells a disguise from honest writing: "рау" is read as "pay" since no language spells
+a word so, and "сор" stays Russian.
+"""
+
+import re
+from itertools import islice, product
+
+from gateway.scoring.canonical.patterns import lazy
+from gateway.scoring.canonical.tables import translation
+from gateway.scoring.canonical.token import ACCENT, CAPS, LEET, LOOK_ALIKE, Token, token
+from gateway.scoring.lexicon import english_frequency, is_native_spelling, is_word
+
+LONGEST_WORD = 30
+LEET_LETTERS = {
+    **dict(zip("0345789@$+€£¥¢×®©", "oeastbgastelycxrc", strict=True)),
+    **{"1": "il", "!": "il", "¡": "i", "|": "li", "6": "gb"},
+}
+# The Zipf frequency from which a word is taken to be what a disguise stands for.
+FAMILIAR = 2.8
+_MOST_READINGS = 16
+
+_latin = lazy(r"\p{Latin}")
+_interleaved = lazy(r"\p{Latin}\P{Latin}++\p{Latin}|\P{Latin}\p{Latin}++\P{Latin}")
+_latin_like = lazy(
+    r"[\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}\p{Coptic}\p{Lisu}\p{Canadian_Aboriginal}]+"
+)
+# Among Latin letters these pass, but a short word made with them is plainly not Latin.
+_UNCONVINCING = frozenset("бвгджийкмнптцшщъьэяДИЙПШЯβηθμπςστχΔΛΣ")
+_QUANTITY = re.compile(r"\W?\d+(?:st|nd|rd|th|[ap]m|[kmgt]b|mg|ml|[kcm]m|hrs?|[dghkmpsx])|\W\d+")
+_DIGIT_INSIDE = re.compile(r"[a-z]+(?:[0134@$][a-z]+){1,2}")
+_LETTERS = re.compile(r"[a-z]+")
+
+
+def word_token(written: str) -> Token:
+    """The token of a run of letters."""
+    if len(written) > LONGEST_WORD:
+        return token("<long-word>" if written.isascii() else written[:LONGEST_WORD].lower())
+    word, disguise = _from_ascii(written) if written.isascii() else _from_unicode(written)
+    return Token(word, word, _style(written) + disguise)
+
+
+def leet_token(written: str) -> Token | None:
+    """The word that letters mixed with digits and signs stand for, if any."""
+    if len(written) > LONGEST_WORD:
+        return None
+    spelling = to_latin(written).lower()
+    stems = _LETTERS.findall(spelling)
+    if not stems or _QUANTITY.fullmatch(spelling):
+        return None
+    choices = (LEET_LETTERS.get(character, character) for character in spelling)
+    readings = ["".join(letters) for letters in islice(product(*choices), _MOST_READINGS)]
+    word = max(readings, key=english_frequency)
+    if _is_likely_leet(written, word, stems):
+        return token(word, *_style(written), LEET)
+    # Leetspeak on top of a typo. The model repairs the typo if it gets the word in one piece.
+    if len(word) >= 6 and _DIGIT_INSIDE.fullmatch(spelling) and not all(map(is_word, stems)):
+        return token(word, *_style(written))
+    return None
+
+
+def to_latin(text: str) -> str:
+    return text.translate(translation("accents")).translate(translation("look-alikes"))
+
+
+def _is_likely_leet(written: str, word: str, stems: list[str]) -> bool:
+    frequency = english_frequency(word)
+    if len(stems) == 1 and len(stems[0]) >= 3 and english_frequency(stems[0]) >= frequency:
+        return False  # "page5" and "$free" are not "pages" and "sfree".
+    if len(word) == 2:  # "A5" and "M3" are names of things.
+        return frequency >= 6 and not written.isupper()
+    return frequency >= (4.0 if len(word) == 3 else FAMILIAR)
+
+
+def _style(written: str) -> tuple[str, ...]:
+    return (CAPS,) if len(written) > 1 and written.isupper() else ()
+
+
+def _from_ascii(written: str) -> tuple[str, tuple[str, ...]]:
+    """ASCII has look-alikes of its own: "cIick", "CLlCK", "rnoney", "vvin"."""
+    word = written.lower()
+    suspect = (
+        "rn" in word or "vv" in word or (word != written and ("I" in written or "l" in written))
+    )
+    if suspect and len(word) >= 3 and not is_word(word):
+        readings = [word.replace("rn", "m").replace("vv", "w")]
+        if not written.isupper():
+            mostly_capitals = written.replace("l", "I").isupper()
+            readings.append(written.replace(*("lI" if mostly_capitals else "Il")).lower())
+        reading = max(readings, key=english_frequency)
+        if english_frequency(reading) >= FAMILIAR:
+            return reading, (LOOK_ALIKE,)
+    return word, ()
+
+
+def _from_unicode(written: str) -> tuple[str, tuple[str, ...]]:
+    bare = written.translate(translation("accents"))
+    latin = bare.translate(translation("look-alikes"))
+    if not latin.isascii():
+        return bare.lower(), ()
+    if bare.isascii():
+        word = bare.lower()
+        return word, (ACCENT,) if len(word) > 2 and _is_disguise(written, word) else ()
+    word, _ = _from_ascii(latin)
+    if _latin().search(written):
+        is_unit = len(word) <= 2 and written[0] in "μΔ"
+        mixed = len(word) > 1 and (english_frequency(word) or _interleaved().search(written))
+        return word, (LOOK_ALIKE,) if mixed and not is_unit else ()
+    convincing = len(word) >= 5 or (len(word) >= 2 and _UNCONVINCING.isdisjoint(written))
+    if convincing and _latin_like().fullmatch(written) and _is_disguise(written, word):
+        return word, (LOOK_ALIKE,)
+    return written.lower(), ()
+
+
+def _is_disguise(written: str, word: str) -> bool:
+    spelling = written.replace("İ", "i").casefold()
+    return (
+        english_frequency(word) >= FAMILIAR
+        and not spelling.isascii()
+        and not is_native_spelling(spelling)
+    )
