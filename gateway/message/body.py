@@ -12,14 +12,12 @@ from gateway.message.links import Links
 from gateway.message.mime import Part
 from gateway.message.pictures import PictureReader
 from gateway.message.plain import calendar_text, plain_text, without_armour
-from gateway.message.transfer import decode_base64
 
 Kind = Literal["plain", "html", "attachment"]
 
 MOST_VIEWS = 48
 # More letters than any preheader has.
-_SALT_LETTERS = 600
-_NOT_LETTERS = re.compile(r"[\W\d_]+")
+_SALT = re.compile(r"(?:[\W\d_]*+.){600}", re.S)
 
 
 class Body:
@@ -102,36 +100,33 @@ class Body:
         self.links.add_written(text)
         self._views.append(View(text, kind, traits))
 
-    def _html(self, markup: str, embedded: list[str], kind: Kind, is_file: bool) -> None:
+    def _html(self, markup: str, images: list[bytes], kind: Kind, is_file: bool) -> None:
         from gateway.message.html.render import render
 
         self._count(markup)
         page = render(markup, self._limits)
-        sources: set[str] = set()
         for rendering in page.renderings:
             traits = self.links.add_marked_up(rendering.links, rendering.features)
             self.links.add_written(rendering.text)
             self._views.append(View(without_armour(rendering.text), kind, traits))
-            for feature, address in rendering.features:
-                if feature == "image":
-                    sources.add(address.rpartition(";embedded,")[2])
-                elif feature == "password":
+            for feature, _ in rendering.features:
+                if feature == "password":
                     self.signals.add("password-field")
                 elif is_file and feature in ("script", "refresh", "form"):
                     self.signals.add("active-attachment")
         if page.hidden:
             self.hidden.append(page.hidden)
-            if len(_NOT_LETTERS.sub("", page.hidden)) > _SALT_LETTERS:
+            if _SALT.match(page.hidden):
                 self.signals.add("much-hidden-text")
-        for number, image in enumerate(embedded):
-            if str(number) in sources:
-                self._picture(decode_base64(image.encode()), False, "an embedded image")
+        for image in images:
+            self._picture(image, False, "an embedded image")
 
     def _picture(self, data: bytes, is_pdf: bool, name: str) -> None:
         self._pictures = self._pictures or PictureReader(self._limits, self._ocr)
         found = self._pictures.read(data, is_pdf)
         if found.skipped:
             self.notes.append(f"{name[:80]!r} was not read in full: {found.skipped}")
+            self.signals.add("attachment-not-read")
         traits = self.links.add_marked_up([(link, link) for link in found.links], ())
         self._text("\n".join(found.texts).strip(), "attachment", traits)
         for payload in found.qr_codes:

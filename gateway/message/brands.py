@@ -20,7 +20,7 @@ facebook, instagram, whatsapp, meta business, meta support: facebook facebookmai
   whatsapp meta metamail fb
 netflix: netflix
 spotify: spotify spotifymail
-disney: disney disneyplus go
+disney: disney disneyplus
 linkedin: linkedin
 docusign: docusign
 dropbox: dropbox dropboxmail
@@ -90,7 +90,7 @@ ledger live: ledger
 trezor: trezor
 opensea: opensea
 internal revenue service, irs: irs
-hmrc: hmrc service
+hmrc: hmrc
 alipay, 支付宝: alipay
 taobao, 淘宝, 天猫: taobao tmall
 京东: jd
@@ -135,6 +135,16 @@ _IMITATED = {
     for name in own
     if len(name) >= 6 and name == spelling.replace(" ", "")
 } | {_shape(name): name for name in ("apple", "icloud", "usps", "fedex", "dhl")}
+_DOUBLED = re.compile(r"(.)(?=\1)")
+_UNDOUBLED = {_DOUBLED.sub("", shape) for shape in _IMITATED}
+
+
+def _shortened(name: str) -> set[str]:
+    """Two names are a slip of the finger apart if these sets meet."""
+    return {name, *(name[:cut] + name[cut + 1 :] for cut in range(1, len(name)))}
+
+
+_TYPOS = {typo for shape in _IMITATED if len(shape) >= 8 for typo in _shortened(shape)}
 
 
 def claimed_brands(text: str) -> list[str]:
@@ -146,17 +156,24 @@ def claimed_brands(text: str) -> list[str]:
 
 
 def belongs_to(brand: str, place: Domain) -> bool:
-    # We know a brand's names but not each of its countries.
-    usual = place.tld in _COMMON_TLDS or (len(place.tld) == 2 and place.tld not in _FREE_TLDS)
-    return usual and not place.is_hosted and place.name in _OWN_NAMES[brand]
+    return place.name in _OWN_NAMES[brand] and _is_usual(place) and not place.is_hosted
+
+
+def _is_usual(place: Domain) -> bool:
+    """We know a brand's names, but not each of its countries."""
+    return place.tld in _COMMON_TLDS or (len(place.tld) == 2 and place.tld not in _FREE_TLDS)
 
 
 @lru_cache(maxsize=8192)
 def imitation(place: Domain) -> str | None:
     """How this domain passes for another, if it does."""
-    if place.name in _ALL_OWN_NAMES or (place.name in FREEMAIL and not place.is_hosted):
+    if (place.name in _ALL_OWN_NAMES or place.name in FREEMAIL) and _is_usual(place):
         return None
-    if _shape(place.name) in _IMITATED or _mixes_scripts(place.name):
+    shape = _shape(place.name)
+    is_typo = _DOUBLED.sub("", shape) in _UNDOUBLED or not _TYPOS.isdisjoint(_shortened(shape))
+    if place.name in _IMITATED.values():
+        return "brand-in-domain"
+    if is_typo or _mixes_scripts(place.name):
         return "look-alike-domain"
     for word in re.split(r"[-_]", place.name):
         if brand := _IMITATED.get(_shape(word)):

@@ -33,6 +33,13 @@ SHORTENERS = names("""
     shorturl.at s.id lnkd.in bit.do clck.ru u.to qrco.de me-qr.com t.cn url.cn dwz.cn suo.im
     surl.li x.gd shorturl.asia short.gy tiny.one snip.ly urlz.fr lc.cx encurtador.com.br abre.ai
 """)
+# Click counters of mailing services, and link checkers. These rewrite honest links all day.
+REDIRECTORS = names("""
+    list-manage.com sendgrid.net mandrillapp.com mailgun.org awstrack.me pstmrk.it rs6.net
+    hubspotlinks.com exct.net klclick.com mjt.lu createsend.com substack.com sparkpostmail.com
+    outlook.com urldefense.com proofpoint.com mimecast.com mimecastprotect.com deref-web.de
+    deref-gmx.net
+""")
 FREEMAIL = names("""
     gmail googlemail yahoo ymail rocketmail hotmail outlook live msn aol icloud me mac gmx mail web
     proton protonmail pm zoho zohomail yandex tutanota tuta fastmail qq foxmail 163 126 yeah sina

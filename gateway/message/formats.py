@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from gateway.message.charsets import decode
 from gateway.message.mime import Part
+from gateway.message.transfer import decode_base64
 
 
 class Format(Enum):
@@ -34,7 +35,12 @@ _BY_EXTENSION |= {"svg": Format.SVG, "ics": Format.CALENDAR, "vcs": Format.CALEN
 _IMAGE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|BM....\0\0|II\*\0|MM\0\*", re.S)
 _LOOKS_LIKE_HTML = re.compile(rb"<(?:!doctype html|html|body|table|div|a href|br|p|font)\b", re.I)
 _META_CHARSET = re.compile(rb"""(?:charset|encoding)\s?=\s?["']?([\w-]{1,40})""", re.I)
-_EMBEDDED_IMAGE = re.compile(r";base64,([\w+/=\s%]{100,}+)", re.I | re.A)
+# Only runs longer than any word, so that visible text cannot pass for an image.
+_EMBEDDED_FILE = re.compile(
+    r""";base64,((?:\s*+[a-z0-9+/=]{40,}+)++(?:\s++[a-z0-9+/=]++(?=["')]))?)""", re.I | re.A
+)
+# Parsing more tags than this takes several milliseconds.
+_MANY_TAGS = 5000
 
 _RISKY_EXTENSIONS = {
     "executable-attachment": """exe scr com pif bat cmd js jse vbs vbe wsf wsh hta lnk msi msix jar
@@ -82,21 +88,23 @@ def _when_opened(part: Part) -> Format | None:
     return Format.IMAGE if is_image else None
 
 
-def markup_of(part: Part) -> tuple[str, list[str]]:
-    """The decoded markup without its embedded images, and those images in base64."""
+def markup_of(part: Part) -> tuple[str, list[bytes]]:
+    """The decoded markup without the files embedded in it, and the images among those."""
     charset = part.charset
     if not charset and (declared := _META_CHARSET.search(part.content, 0, 2048)):
         # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
         charset = declared[1].decode().lower().replace("utf-16", "utf-8")
-    pieces = _EMBEDDED_IMAGE.split(decode(part.content, charset))
-    # Each leaves its number behind, so that only those that are shown get decoded.
-    images = pieces[1::2]
-    pieces[1::2] = (f";embedded,{number}" for number in range(len(images)))
-    return "".join(pieces), images
+    pieces = _EMBEDDED_FILE.split(decode(part.content, charset))
+    files = (decode_base64(each.encode()) for each in dict.fromkeys(pieces[1::2]))
+    return ";base64,".join(pieces[::2]), [each for each in files if _IMAGE.match(each)]
 
 
-def needs_native_decoder(part: Part) -> bool:
+def is_costly(part: Part) -> bool:
+    """Whether reading this part takes a native decoder, or a long parse."""
     formats = formats_of(part)
+    if formats == [Format.PLAIN]:
+        return False
     if Format.PDF in formats or Format.IMAGE in formats:
         return True
-    return (Format.HTML in formats or Format.SVG in formats) and bool(markup_of(part)[1])
+    markup, images = markup_of(part) if formats != [Format.OTHER] else ("", [])
+    return bool(images) or markup.count("<") + markup.count("{") > _MANY_TAGS

@@ -20,14 +20,14 @@ _LOCAL_NAMES = frozenset(
     x-envelope-to x-envelope-from return-path delivery-date x-account-key x-sieve x-tuid
     authentication-results received-spf x-received x-apparently-to x-resolved-to x-junk
     x-microsoft-antispam x-microsoft-antispam-message-info x-microsoft-antispam-mailbox-delivery
-    x-forefront-antispam-report""".split()  # noqa: SIM905
+    x-forefront-antispam-report""".split()
 )
 _LOCAL_PREFIXES = tuple(
     b"""x-spam x-hauberk- x-rspamd- x-mozilla- x-evolution x-kmail- x-bogosity x-dspam- x-virus-
     x-amavis- x-mailscanner x-crm114- x-pyzor x-razor x-ms-exchange-organization- x-barracuda-
-    x-proofpoint-""".split()  # noqa: SIM905
+    x-proofpoint-""".split()
 )
-_OWN_RECEIVED = re.compile(rb"\sby\s++\S++\s++\(Hauberk\b", re.I)
+_OWN_RECEIVED = re.compile(rb"\(Hauberk\b")
 
 _ENCODED_WORD = re.compile(r"=\?([^?\s]{1,60})\?([bq])\?([^?]*+)\?=", re.I)
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]")
@@ -69,17 +69,12 @@ def is_local_header(name: bytes) -> bool:
 
 def sent_fields(fields: list[Field]) -> list[Field]:
     """The fields as they reached this site: no local ones, and no Received from ours upwards."""
-    sent: list[Field] = []
-    passed_us = False
-    for name, field in fields:
-        if name == b"received" and not passed_us and b"auberk" in field:
-            passed_us = bool(_OWN_RECEIVED.search(field))
-            if passed_us:
-                sent = [earlier for earlier in sent if earlier[0] != b"received"]
-                continue
-        if not is_local_header(name):
-            sent.append((name, field))
-    return sent
+    for index, (name, field) in enumerate(fields):
+        if name == b"received" and _OWN_RECEIVED.search(field):
+            above = [each for each in fields[:index] if each[0] != b"received"]
+            fields = above + fields[index + 1 :]
+            break
+    return [each for each in fields if not is_local_header(each[0])]
 
 
 def field_text(field: bytes, charset: str = "") -> str:

@@ -17,12 +17,7 @@ _NAMES_A_PLACE = re.compile(
 )
 _RANDOM_PATH = re.compile(r"[A-Za-z0-9_=%+-]{40}")
 _IGNORED_IN_URLS = dict.fromkeys(b"\t\r\n")
-# Click counters of mailing services and link checkers. A mismatch there is everyday practice.
-_REDIRECTORS = frozenset(
-    """list-manage.com sendgrid.net mandrillapp.com mailgun.org awstrack.me pstmrk.it rs6.net
-    hubspotlinks.com exct.net klclick.com mjt.lu createsend.com substack.com sparkpostmail.com
-    outlook.com urldefense.com proofpoint.com mimecast.com""".split()  # noqa: SIM905
-)
+_PLAINLY_TLDS = ("com", "net", "org", "gov", "cn", "de", "uk", "br", "fr", "nl", "jp")
 _MOST_DOMAINS = 8
 
 
@@ -68,7 +63,7 @@ class Links:
         for registered in list(domains)[:_MOST_DOMAINS]:
             traits.update((f"link:{registered}", f"link-tld:{registered.rpartition('.')[2]}"))
         for kind, address in features:
-            if kind == "image" and address[:4].lower() == "cid:":
+            if kind == "image" and address == "cid:":
                 traits.add("markup:attached-image")
         return tuple(sorted(traits))
 
@@ -105,13 +100,13 @@ class Links:
 
     def _compare(self, text: str, place: Domain) -> None:
         written = "." in text and len(text) < 2000 and _NAMES_A_PLACE.fullmatch(text)
-        if not written or place.registered in _REDIRECTORS:
+        if not written or not (named := domain(written[2])):
             return
-        named = domain(written[2])
         # Without a scheme, most such text is a file name or a product.
-        if named and (written[1] or named.tld in ("com", "net", "org", "gov", "cn", "de", "uk")):
-            if named.name != place.name or named.is_hosted != place.is_hosted:
-                self.misdirected.add((place, named))
+        is_place = named.tld in _PLAINLY_TLDS or bool(written[1])
+        differs = named.name != place.name or named.is_hosted != place.is_hosted
+        if is_place and differs and (named.has_known_tld or named.is_reserved):
+            self.misdirected.add((place, named))
 
 
 def _kinds(place: Domain, path: str) -> list[str]:

@@ -8,7 +8,7 @@ from gateway.errors import HauberkError
 from gateway.message.body import Body
 from gateway.message.charsets import decode
 from gateway.message.content import Channel, Message, View
-from gateway.message.formats import needs_native_decoder
+from gateway.message.formats import is_costly
 from gateway.message.headers import decode_words, field_text, header_fields, sent_fields
 from gateway.message.limits import KIB, LimitExceeded, Limits
 from gateway.message.links import Links
@@ -16,6 +16,7 @@ from gateway.message.mime import MimeParser
 from gateway.message.routing import routing_tokens
 from gateway.message.sender import (
     authentication_signals,
+    diverts_replies,
     parse_sender,
     sender_signals,
     sender_traits,
@@ -23,6 +24,8 @@ from gateway.message.sender import (
 )
 
 _HEAVY_SIZE = 128 * KIB
+_MANY_PARTS = 40
+_READ_FIELDS = (b"subject", b"from", b"reply-to", b"message-id", b"authentication-results")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,9 +52,11 @@ class Reader:
         if len(raw) > _HEAVY_SIZE:
             return True
         try:
-            return any(map(needs_native_decoder, MimeParser(self.limits).parse(raw).leaves()))
+            leaves = MimeParser(self.limits).parse(raw).leaves()
         except LimitExceeded:
+            # Reading it is refused just as quickly.
             return False
+        return len(leaves) > _MANY_PARTS or any(map(is_costly, leaves))
 
     def _read_sms(self, raw: bytes) -> Message:
         text = decode(raw, "utf-8")
@@ -70,29 +75,33 @@ class Reader:
         fields = header_fields(root.head)
         charset = root.leaves()[0].charset
 
-        def values(wanted: bytes) -> list[str]:
-            return [field_text(field, charset) for name, field in fields if name == wanted]
+        shown: dict[bytes, list[str]] = {name: [] for name in _READ_FIELDS}
+        for name, raw_field in fields:
+            if name in shown:
+                shown[name].append(field_text(raw_field, charset))
 
         # Of a repeated field, some clients show the first and some the last.
-        subjects = dict.fromkeys(self._untagged(decode_words(each)) for each in values(b"subject"))
+        subjects = dict.fromkeys(self._untagged(decode_words(each)) for each in shown[b"subject"])
         subject = " ".join(subjects)
-        senders = list(dict.fromkeys(values(b"from"))) or [""]
+        senders = list(dict.fromkeys(shown[b"from"])) or [""]
         sender = parse_sender(senders[0])
 
         signals = body.signals | body.links.signals | sender_signals(sender, subject, body.links)
         if len(senders) > 1 or len(subjects) > 1:
             signals.add("repeated-from-or-subject")
+        if any(diverts_replies(sender, parse_sender(each)) for each in shown[b"reply-to"]):
+            signals.add("replies-go-to-other-freemail")
         if parser.defects:
             signals.add("malformed-mime")
         if self.trusted_hosts:
-            signals |= authentication_signals(values(b"authentication-results"), self.trusted_hosts)
+            signals |= authentication_signals(shown[b"authentication-results"], self.trusted_hosts)
         return Message(
             "mail",
             views,
             subject,
             sender.address,
             sender.name,
-            message_id=next(iter(values(b"message-id")), ""),
+            message_id=next(iter(shown[b"message-id"]), ""),
             hidden="\n".join(body.hidden),
             traits=(*sender_traits(sender), *subject_traits(subject)),
             signals=tuple(sorted(signals)),

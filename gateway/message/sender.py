@@ -4,15 +4,14 @@ import re
 from typing import NamedTuple
 
 from gateway.message.brands import belongs_to, claimed_brands, imitation
-from gateway.message.domains import FREEMAIL, Domain, domain, looks_random
+from gateway.message.domains import FREEMAIL, REDIRECTORS, Domain, domain, looks_random
 from gateway.message.headers import decode_words
 from gateway.message.links import Links
 
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_QUOTED = r'"(?:[^"\\]|\\.)*+"?'
 _ANGLE_ADDRESS = re.compile(rf"{_QUOTED}|<([^<>]*+)>")
 _BARE_ADDRESS = re.compile(r"""(?<![^\s<>(),;:"])[^\s<>(),;:"@]++@[^\s<>(),;:"]++""")
 _DOMAIN_IN_NAME = re.compile(r"(?<![\w.-])(?:[\w-]++\.)++(?:com|net|org|gov)\b|@[\w.-]++", re.I)
-_FORWARDED_BY = re.compile(r"\svia\s|\bon behalf of\b", re.I)
 _SYMBOL = re.compile(r"[\u2190-\u2bff\U0001f000-\U0001faff]")
 _STYLED = re.compile(r"[\U0001d400-\U0001d7ff\u24b6-\u24e9\U0001f130-\U0001f189]{2}")
 _AUTHENTICATION = re.compile(r"\b(spf|dkim|dmarc) ?= ?(fail|softfail)\b", re.I)
@@ -84,7 +83,7 @@ def sender_signals(sender: Sender, subject: str, links: Links) -> set[str]:
     place = sender.place
     if _STYLED.search(sender.name) or _STYLED.search(subject):
         signals.add("styled-letters-in-header")
-    if any(not _is_own_redirect(target, place) for target, _ in links.misdirected):
+    if any(not _is_redirect(target, named, place) for target, named in links.misdirected):
         signals.add("link-text-names-other-domain")
     if any(
         belongs_to(brand, named) and not belongs_to(brand, target)
@@ -98,14 +97,26 @@ def sender_signals(sender: Sender, subject: str, links: Links) -> set[str]:
             signals.add(f"sender-{imitates}")
         if not (place.has_known_tld or place.is_reserved):
             signals.add("sender-domain-cannot-exist")
-    if sender.address and not _FORWARDED_BY.search(sender.name):
+    # A list that rewrites From names the author and itself, and a provider's bounces name it.
+    local, _, host = sender.address.lower().partition("@")
+    via = sender.name.lower().partition(" via ")[2].replace(" ", "-")
+    is_list = bool(via) and (via == local or via in host)
+    is_bounce = local in ("postmaster", "mailer-daemon") and bool(place and place.name in FREEMAIL)
+    if (sender.address or "@" in sender.name) and not (is_list or is_bounce):
         signals |= _false_claims(sender, links)
     return signals
 
 
-def _is_own_redirect(target: Domain, sender: Domain | None) -> bool:
-    """Newsletters count clicks on their own domain."""
+def _is_redirect(target: Domain, named: Domain, sender: Domain | None) -> bool:
+    if target.registered in REDIRECTORS or named.registered in REDIRECTORS:
+        return True
+    # Newsletters count clicks on their own domain.
     return sender is not None and target.registered == sender.registered and not target.is_hosted
+
+
+def diverts_replies(sender: Sender, reply_to: Sender) -> bool:
+    is_freemail = reply_to.place is not None and reply_to.place.name in FREEMAIL
+    return is_freemail and reply_to.address.lower() != sender.address.lower()
 
 
 def _false_claims(sender: Sender, links: Links) -> set[str]:

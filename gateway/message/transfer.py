@@ -23,9 +23,8 @@ def readings(body: bytes, encoding: str) -> list[bytes]:
         return [binascii.a2b_qp(body)]
     if encoding == "base64":
         decoded = decode_base64(body)
-        characters = len(body) - body.count(b"\n") - body.count(b"\r")
-        is_base64 = len(decoded) + 3 >= 0.9 * 0.75 * characters
-        return [decoded] if is_base64 else [body, decoded]
+        strays = len(body.translate(None, _ALPHABET + b"\r\n"))
+        return [body, decoded] if strays > len(body) / 10 else [decoded]
     if encoding in _UUENCODE:
         return [_decode_uu(body) or body]
     return [body]

@@ -1,6 +1,7 @@
 """What tags and presentational attributes declare, below every style rule (HTML, section 15)."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from gateway.message.html.declarations import Declaration, Declarations
 from gateway.message.html.values import MEDIUM, attribute_colour
@@ -18,30 +19,42 @@ TAG_DECLARATIONS: dict[str, Declarations] = {
         ("noembed", "noframes", "iframe", "video", "audio", "canvas", "datalist", "dialog", "rp"),
         _PERHAPS_SHOWN,
     ),
-    **dict.fromkeys(("noscript", "object", "details", "select", "defs"), _PERHAPS_HIDDEN),
+    **dict.fromkeys(("noscript", "object", "details", "select", "defs", "xml"), _PERHAPS_HIDDEN),
     **dict.fromkeys(("button", "textarea", "input"), _OWN_FONT),
+    "a": (Declaration("color", (0, 0, 0.93, 1)),),
+    # No style shows a template's content.
+    "template": (_NONE._replace(important=True),),
 }
-LINK = (Declaration("color", (0, 0, 0.93, 1)),)
 
+_TINY = ("0", "1", "2", "0px", "1px", "2px")
 _TAKE_BACKGROUND = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "marquee")
 
 
 def attribute_declarations(tag: str, attributes: Mapping[str, str]) -> Declarations:
-    found = [_NONE] if "hidden" in attributes else []
-    if tag in _TAKE_BACKGROUND:
-        if background := attribute_colour(attributes.get("bgcolor", "")):
-            found.append(Declaration("background-color", background))
-        if attributes.get("background"):
-            found.append(Declaration("background-image", True))
-    name = {"font": "color", "body": "text"}.get(tag)
-    if name and (colour := attribute_colour(attributes.get(name, ""))):
-        found.append(Declaration("color", colour))
+    get = attributes.get
+    hidden = (_NONE,) if "hidden" in attributes else ()
+    if tag == "font":
+        return hidden + _font(get("color", "")[:128], get("size", "")[:8])
+    if tag not in _TAKE_BACKGROUND:
+        return hidden
+    text = _font(get("text", "")[:128], "") if tag == "body" else ()
+    return hidden + text + _background(get("bgcolor", "")[:128], bool(get("background")))
+
+
+@lru_cache(maxsize=1024)
+def _font(colour: str, size: str) -> Declarations:
+    parsed = attribute_colour(colour)
+    found = (Declaration("color", parsed),) if parsed else ()
     # The smallest <font size> is still legible.
-    if tag == "font" and attributes.get("size", "").strip(" +-")[:1].isdigit():
-        found.append(Declaration("font-size", (MEDIUM, 0)))
-    return tuple(found)
+    return found + _OWN_FONT[:1] if size.strip(" +-")[:1].isdigit() else found
+
+
+@lru_cache(maxsize=1024)
+def _background(colour: str, has_image: bool) -> Declarations:
+    parsed = attribute_colour(colour)
+    found = (Declaration("background-color", parsed),) if parsed else ()
+    return (*found, Declaration("background-image", True)) if has_image else found
 
 
 def is_tracking_pixel(attributes: Mapping[str, str]) -> bool:
-    sides = (attributes.get("width", ""), attributes.get("height", ""))
-    return any(side.removesuffix("px") in ("0", "1", "2") for side in sides)
+    return attributes.get("width") in _TINY or attributes.get("height") in _TINY

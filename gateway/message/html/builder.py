@@ -1,15 +1,15 @@
 """A BeautifulSoup tree builder that builds no tree: it notes the text and who would see it."""
 
+import inspect
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from bs4.builder import LXMLTreeBuilder
 from lxml import etree
 
 from gateway.message.html.attributes import (
-    LINK,
     STYLING_ATTRIBUTES,
     TAG_DECLARATIONS,
     attribute_declarations,
@@ -17,7 +17,8 @@ from gateway.message.html.attributes import (
 )
 from gateway.message.html.declarations import Declarations, parse_declarations
 from gateway.message.html.look import EVERYWHERE, GONE, MOST, PAGE, Look, cascade
-from gateway.message.html.sheet import Context, Sheet
+from gateway.message.html.nesting import LOOK_BACK, TABLE_FRAME, is_misplaced
+from gateway.message.html.sheet import NO_RULES, Context, Matched, Sheet
 from gateway.message.limits import Limits
 
 # Markers among the pieces of text. The parser itself never emits NUL.
@@ -25,27 +26,35 @@ BREAK, IMAGE = "\0", "\ufffc"
 # The mask of source code, which is neither shown nor hidden text.
 CODE = 8
 
-_CODE_TAGS = frozenset(("style", "script", "title", "xml"))
-_TABLE_PARTS = frozenset(("tr", "td", "th", "tbody", "thead", "tfoot", "caption", "colgroup"))
-_TABLE_FRAME = frozenset(("table", "tr", "tbody", "thead", "tfoot"))
-_SPECIAL_TAGS = _CODE_TAGS | {"a", "area", "img", "image", "input", "form", "meta", "base"}
-_SPECIAL_TAGS |= {"template", "iframe"}
-_OUTLOOK_ONLY = re.compile(r"\[if ([^\]]{0,200})\]>(.*)<!\[endif\]", re.S | re.I)
+# From this piece on, text is shown in the renderings of this mask; and whether an element starts
+# here, rather than ends.
+Span = tuple[int, int, bool]
+
+_CODE_TAGS = frozenset(("style", "script", "title"))
+# Inside these, browsers read what looks like code as markup.
+_FOREIGN_TAGS = frozenset(("svg", "math", "select", "noscript"))
+_SPECIAL_TAGS = _CODE_TAGS | _FOREIGN_TAGS | {"a", "area", "img", "image", "input", "form"}
+_SPECIAL_TAGS |= {"meta", "base"}
+_CONDITIONAL = re.compile(r"\[if [^\]]{0,200}\]>", re.I)
+_OFFICE_SETTINGS = re.compile(r"<xml>(?:[^<]++|<(?!/?xml>))*+", re.I)
+_LONGEST_TITLE = 300
+_LONGEST_CACHED = 1000
 
 
-class Span(NamedTuple):
-    """From this piece on, text is shown in the renderings of `mask`."""
+def _element(
+    parent: Look, tag: str, style: str, matched: Matched, hints: Declarations
+) -> tuple[Look, str, int]:
+    """An element's look, the separator on either side of it, and the mask of its text."""
+    if tag in _CODE_TAGS:
+        return GONE, "", CODE
+    own = TAG_DECLARATIONS.get(tag, ()) + hints + matched.declarations + parse_declarations(style)
+    look, separator = cascade(parent, tag[:40], own)
+    # Browsers move text that is in no cell out in front of the table.
+    moved = parent.text_shown & MOST if tag in TABLE_FRAME else 0
+    return look, separator, look.text_shown | moved
 
-    start: int
-    mask: int
-    # Whether an element starts here, rather than ends.
-    opened: bool
 
-
-@lru_cache(maxsize=8192)
-def _styled(parent: Look, tag: str, style: str) -> tuple[Look, str]:
-    own = LINK if tag == "a" else TAG_DECLARATIONS.get(tag, ())
-    return cascade(parent, tag, own + parse_declarations(style))
+_element_cached = lru_cache(maxsize=8192)(_element)
 
 
 class RenderingBuilder(LXMLTreeBuilder):
@@ -59,6 +68,12 @@ class RenderingBuilder(LXMLTreeBuilder):
     def parser_for(self, encoding: str | None) -> Any:
         return etree.HTMLParser(target=self.target, encoding=encoding, huge_tree=True)
 
+    def feed(self, markup: Any) -> None:
+        super().feed(markup)
+        mismatch = etree.ErrorTypes.ERR_TAG_NAME_MISMATCH
+        if any(error.type == mismatch for error in self.parser.feed_error_log):
+            self.target.misnested = True
+
 
 class Recorder:
     """The parser's target."""
@@ -66,68 +81,55 @@ class Recorder:
     def __init__(self, limits: Limits, sheet: Sheet) -> None:
         self.pieces: list[str] = []
         self.data = self.pieces.append
-        self.spans = [Span(0, EVERYWHERE, True)]
+        self.spans: list[Span] = [(0, EVERYWHERE, True)]
         # Each link's target and the range of its pieces.
         self.links: list[tuple[str, int, int]] = []
         # Markup of note, as its kind, its address and the mask of who sees it.
         self.features: list[tuple[str, str, int]] = []
         self.style_sheets: list[tuple[str, str]] = []
-        self.outlook_only: list[str] = []
+        # Markup that is a comment or code to this parser, and content to some clients.
+        self.asides: list[str] = []
+        self.stuffed_titles: list[str] = []
+        self.misnested = False
         self._limits = limits
         self._deepest = limits.html_nesting
         self._match = sheet.match if sheet else None
-        # For each open element: its look, separator, selector context, tag and mask.
-        self._open: list[tuple[Look, str, Context, str, int]] = [
-            (PAGE, "", frozenset(), "", EVERYWHERE)
+        # For each open element: its look, separator, mask, selector context and tag.
+        self._open: list[tuple[Look, str, int, Context, str]] = [
+            (PAGE, "", EVERYWHERE, frozenset(), "")
         ]
-        self._tables = 0
         self._link: tuple[str, int] | None = None
-        self._style: tuple[str, int] = ("", 0)
+        self._code = ("", 0)
+        self._foreign = False
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         opened = self._open
-        parent, _, context, parent_tag, parent_mask = opened[-1]
-        if tag == "table":
-            self._tables += 1
-        elif tag in _TABLE_PARTS:
-            if not self._tables:
-                # Browsers drop such a tag, and its style with it.
-                attributes = {}
-        elif parent_tag in _TABLE_FRAME:
-            parent = self._outside_table(parent)
-        matched: Declarations = ()
+        parent, _, parent_mask, context, _ = opened[-1]
+        matched = NO_RULES
         if self._match:
             context, matched = self._match(context, tag, attributes)
-        style = attributes.get("style", "") if attributes else ""
-        plain = not attributes or STYLING_ATTRIBUTES.isdisjoint(attributes)
-        if plain and not matched and len(style) < 1000 and len(tag) < 40:
-            look, separator = _styled(parent, tag, style)
-        else:
-            own = LINK if tag == "a" else TAG_DECLARATIONS.get(tag, ())
-            if not plain:
-                own += attribute_declarations(tag, attributes)
-            look, separator = cascade(parent, tag[:40], own + matched + parse_declarations(style))
-        mask = look.text_shown
-        special = tag in _SPECIAL_TAGS
-        if tag in _TABLE_FRAME:
-            # Browsers move text that is in no cell out in front of the table.
-            mask |= parent_mask & MOST
-        elif special and (tag in _CODE_TAGS or tag == "template"):
-            look, mask = GONE, (0 if tag == "template" else CODE)
+        style = ""
+        hints: Declarations = ()
+        if attributes:
+            style = attributes.get("style", "")
+            if not STYLING_ATTRIBUTES.isdisjoint(attributes):
+                hints = attribute_declarations(tag, attributes)
+        element = _element_cached if len(style) + len(tag) < _LONGEST_CACHED else _element
+        look, separator, mask = element(parent, tag, style, matched, hints)
         if mask != parent_mask:
-            self.spans.append(Span(len(self.pieces), mask, True))
+            self.spans.append((len(self.pieces), mask, True))
+        if not look.text_shown & parent_mask & MOST and mask != CODE and not self.misnested:
+            self.misnested = is_misplaced(tag, [each[4] for each in opened[-LOOK_BACK:]])
         if separator:
             self.data(separator)
-        opened.append((look, separator, context, tag, mask))
-        if special:
+        opened.append((look, separator, mask, context, tag))
+        if tag in _SPECIAL_TAGS:
             self._start_special(tag, attributes, look, mask)
         if len(opened) > self._deepest:
             self._limits.check("html_nesting", len(opened))
 
-    def _outside_table(self, inside: Look) -> Look:
-        """Browsers move an element that is in no cell out in front of the table."""
-        frames = self._open[-4:]
-        return next((each[0] for each in frames[::-1] if each[3] not in _TABLE_FRAME), inside)
+    # lxml inspects this for every document, which takes as long as parsing a short one.
+    start.__signature__ = inspect.signature(start)  # type: ignore[attr-defined]
 
     def _start_special(
         self, tag: str, attributes: Mapping[str, str], look: Look, mask: int
@@ -138,56 +140,73 @@ class Recorder:
             self._link = (get("href") or get("xlink:href", ""), len(self.pieces))
         elif tag in ("img", "image"):
             if look.shown and not is_tracking_pixel(attributes):
-                source = get("src") or get("href") or get("xlink:href", "")
-                self.features.append(("image", source, look.shown))
-                self._insert(IMAGE, look.shown, mask)
-                if alt := get("alt"):
-                    self._insert(f" {alt} ", look.shown & MOST, mask)
-        elif tag == "input":
-            kind = get("type", "").lower()
-            if kind != "hidden":
-                self.features.append(("password" if kind == "password" else "input", "", mask))
-                self.data(f" {get('value') or get('placeholder', '')} ")
-        elif tag == "style":
-            self._style = (get("media", ""), len(self.pieces))
+                self._image(get("src", ""), get("alt", ""), look.shown, mask)
         elif tag == "meta":
             if get("http-equiv", "").lower() == "refresh":
                 self.features.append(("refresh", get("content", "").partition("=")[2], EVERYWHERE))
-        elif tag != "script" or "json" not in get("type", ""):
-            address = get("action") or get("href") or get("src", "")
-            self.features.append((tag, address, EVERYWHERE if tag == "script" else look.shown))
+        elif tag in _CODE_TAGS:
+            self._code = (get("media", ""), len(self.pieces))
+            if tag == "script" and "json" not in get("type", ""):
+                self.features.append((tag, "", EVERYWHERE))
+        elif tag == "input":
+            self._input(get("type", "").lower(), get("value") or get("placeholder", ""), mask)
+        elif tag in _FOREIGN_TAGS:
+            self._foreign = True
+        else:
+            self.features.append((tag, get("action") or get("href", ""), look.shown))
 
-    def _insert(self, piece: str, shown: int, mask: int) -> None:
+    def _image(self, source: str, alt: str, shown: int, mask: int) -> None:
+        self.features.append(("image", source[:4].lower(), shown))
         position = len(self.pieces)
-        self.data(piece)
-        if shown != mask:
-            self.spans += (Span(position, shown or CODE, True), Span(position + 1, mask, False))
+        self.data(IMAGE)
+        if alt or shown != mask:
+            self.data(f" {alt} ")
+            self.spans += (
+                (position, shown, True),
+                (position + 1, shown & MOST if alt else CODE, True),
+                (position + 2, mask, False),
+            )
 
-    def end(self, tag: str) -> None:
+    def _input(self, kind: str, label: str, mask: int) -> None:
+        if kind == "password":
+            self.features.append((kind, "", mask))
+        elif kind not in ("hidden", "checkbox", "radio", "image"):
+            self.data(f" {label} ")
+
+    def end(self, _: str) -> None:
         opened = self._open
         if len(opened) == 1:
             return
-        _, separator, _, tag, mask = opened.pop()
+        _look, separator, mask, _context, tag = opened.pop()
         if separator:
             self.data(separator)
-        if mask != opened[-1][4]:
-            self.spans.append(Span(len(self.pieces), opened[-1][4], False))
+        if mask != opened[-1][2]:
+            self.spans.append((len(self.pieces), opened[-1][2], False))
         if tag == "a":
             self._end_link()
-        elif tag == "table":
-            self._tables -= 1
-        elif tag == "style":
-            media, start = self._style
-            self.style_sheets.append(("".join(self.pieces[start:]), media))
+        elif mask == CODE:
+            self._end_code(tag)
 
     def _end_link(self) -> None:
         if self._link:
             self.links.append((*self._link, len(self.pieces)))
             self._link = None
 
+    def _end_code(self, tag: str) -> None:
+        media, start = self._code
+        code = "".join(self.pieces[start:])
+        if tag == "style":
+            self.style_sheets.append((code, media))
+        elif tag == "title" and len(code) > _LONGEST_TITLE:
+            self.stuffed_titles.append(code)
+        if self._foreign and "<" in code:
+            self.asides.append(code[code.index("<") :])
+
     def comment(self, text: str) -> None:
-        if text[:3].lower() == "[if" and (found := _OUTLOOK_ONLY.match(text)):
-            self.outlook_only.append(found[2])
+        if condition := _CONDITIONAL.match(text):
+            self.asides.append(_OFFICE_SETTINGS.sub("", text[condition.end() :]))
+        elif self._foreign and text.startswith("[CDATA["):
+            self.data(text[7:].removesuffix("]]"))
 
     def close(self) -> None:
         self._end_link()

@@ -105,8 +105,8 @@ def _parse(block: str) -> Declarations:
     for text in block.split(";"):
         found += _declaration_cached(text) if len(text) <= 200 else _declaration(text)
     # Of equals the last wins, so earlier ones can go. That bounds the length of the result.
-    last = {(each.name, each.important, each.doubtful): each for each in found}
-    return tuple(last.values()) if len(last) < len(found) else tuple(found)
+    last = {(each.name, each.important, each.doubtful): at for at, each in enumerate(found)}
+    return tuple(found[at] for at in sorted(last.values()))
 
 
 def _without_semicolons(opaque: re.Match[str]) -> str:

@@ -82,10 +82,14 @@ def cascade(parent: Look, tag: str, declarations: Declarations) -> tuple[Look, s
     ordered = sorted(declarations, key=lambda declaration: declaration.important)
     sure = {each.name: each.value for each in ordered if not each.doubtful}
     in_doubt = any(each.doubtful for each in ordered)
-    styles = tuple(
-        style and _inherit(style, tag, _winners(ordered, way) if in_doubt else sure, way)
-        for way, style in zip(RENDERINGS, parent.styles, strict=True)
-    )
+    first = parent.styles[0]
+    if in_doubt or tag == "table" or sure.keys() & _REVEAL_WHEN_TRUE or len({*parent.styles}) > 1:
+        styles = tuple(
+            style and _inherit(style, tag, _winners(ordered, way) if in_doubt else sure, way)
+            for way, style in zip(RENDERINGS, parent.styles, strict=True)
+        )
+    else:
+        styles = (first and _inherit(first, tag, sure, USUAL),) * len(RENDERINGS)
     display = sure.get("display")
     if not isinstance(display, str) or display == "none":
         display = DEFAULT_DISPLAY.get(tag, "inline")
@@ -104,14 +108,14 @@ def _winners(declarations: list[Declaration], rendering: int) -> dict[str, Any]:
             won[name] = _EXTREMES.get(name, (True, False))[rendering == MOST]
         elif name in ("color", "background-color"):
             won[name] = None if rendering == MOST else value
-        elif _conceals(name, value) == (rendering == LEAST):
+        elif conceals(name, value) == (rendering == LEAST):
             won[name] = value
     return won
 
 
-def _conceals(name: str, value: Any) -> bool:
-    if value is Keyword.INHERIT:
-        return False
+def conceals(name: str, value: Any) -> bool:
+    if isinstance(value, Keyword):
+        return value is Keyword.UNKNOWN
     if name == "font-size":
         return bool(value[0] + value[1] * MEDIUM < _SMALLEST_FONT[LEAST])
     if name == "opacity":
@@ -131,7 +135,7 @@ def _inherit(parent: Style, tag: str, declared: dict[str, Any], rendering: int) 
         return None
     if tag == "table" and rendering == MOST:
         # Without a doctype, and in Outlook, a table does not inherit its font.
-        parent = parent._replace(size=MEDIUM, colour=_if_legible(parent))
+        parent = _legible(parent)
     pixels, ems = own.get("font-size", (0, 1))
     colour = own.get("color", parent.colour)
     return Style(
@@ -146,8 +150,10 @@ def _inherit(parent: Style, tag: str, declared: dict[str, Any], rendering: int) 
     )
 
 
-def _if_legible(style: Style) -> Colour | None:
-    return style.colour if _is_legible(style._replace(size=MEDIUM), MOST) else BLACK
+def _legible(style: Style) -> Style:
+    if style.size < _SMALLEST_FONT[MOST]:
+        style = style._replace(size=MEDIUM)
+    return style if _is_legible(style, MOST) else style._replace(colour=BLACK)
 
 
 def _background(behind: Colour | None, own: dict[str, Any], rendering: int) -> Colour | None:

@@ -7,16 +7,13 @@ from itertools import pairwise
 from bs4 import BeautifulSoup
 
 from gateway.message.html.builder import BREAK, IMAGE, Recorder, RenderingBuilder, Span
-from gateway.message.html.look import EVERYWHERE, MOST, RENDERINGS, USUAL
+from gateway.message.html.look import EVERYWHERE, LEAST, MOST, USUAL
+from gateway.message.html.nesting import as_browsers_nest
 from gateway.message.html.sheet import Sheet
 from gateway.message.limits import Limits
 
 _STYLE_ELEMENT = re.compile(r"<style\b([^<>]*+)>((?:[^<]++|<(?!/style))*+)", re.I)
 _MEDIA = re.compile(r"""\bmedia\s*+=\s*+(?:"([^"]*+)|'([^']*+)|(\S*+))""", re.I)
-# Browsers ignore the slash in <div/>, and libxml2 does not.
-_SELF_CLOSED = re.compile(r"(<(?:div|span|p|font|a|b|i|td|table)\s[^<>]*+)(?<=[\"' ]/)>", re.I)
-# Browsers carry on inside whatever is open, and libxml2 closes it.
-_END_OF_PAGE = re.compile(r"</(?:body|html)\s*+>", re.I)
 _LINE_ENDS = re.compile(r"\0[\0 ]*+")
 _MARKUP = re.compile(r"<[^<>]*+>|&nbsp;|&#?\w{1,8};")
 _WORD = re.compile(r"[^\W\d_]{2}")
@@ -27,7 +24,7 @@ class Rendering:
     text: str
     # Each visible link's target and text. A link on an image alone has no text.
     links: tuple[tuple[str, str], ...]
-    # Visible images, forms and the like, as their kind and address.
+    # Visible images, forms and the like, as their kind and address (for an image, its scheme).
     features: tuple[tuple[str, str], ...]
 
 
@@ -40,9 +37,7 @@ class Page:
 
 def render(markup: str, limits: Limits) -> Page:
     limits.check("html_elements", markup.count("<") // 2)
-    markup = _END_OF_PAGE.sub("", markup.replace("\0", ""))
-    if "/>" in markup:
-        markup = _SELF_CLOSED.sub(lambda tag: tag[1][:-1] + ">", markup)
+    markup = as_browsers_nest(markup.replace("\0", ""))
 
     # Rules apply to what comes before them too, so they are found ahead of the parse. That guess
     # is wrong where a <style> sits in a comment or an attribute, and then we parse again.
@@ -53,19 +48,20 @@ def render(markup: str, limits: Limits) -> Page:
         sheet = _sheet(record.style_sheets, limits)
         record = _record(markup, sheet, limits)
 
-    masks = {span.mask & EVERYWHERE for span in record.spans}
+    hidden = _hidden_text(record)
+    if hidden and record.misnested:
+        record.spans = [(start, mask or MOST, opened) for start, mask, opened in record.spans]
+    masks = {mask for _, mask, _ in record.spans}
     masks.update(mask for _, _, mask in record.features)
-    extra = _tidy(BREAK.join((*sheet.generated, *_outlook_text(record, limits))))
-    renderings = {_rendering(record, USUAL, ""): None}
-    for way in RENDERINGS[1:]:
-        more = extra if way == MOST else ""
-        if more or any(bool(mask & way) != bool(mask & USUAL) for mask in masks):
-            other = _rendering(record, way, more)
-            if other.text or other.links:
-                renderings[other] = None
-    hidden = [piece for span, end in _ranges(record) if not span.mask
-              for piece in (*record.pieces[span.start : end.start], " ")]  # fmt: skip
-    return Page(tuple(renderings), _tidy("".join(hidden)))
+    usual = _rendering(record, USUAL)
+    most, least = (
+        _rendering(record, way) if any(bool(m & way) != bool(m & USUAL) for m in masks) else usual
+        for way in (MOST, LEAST)
+    )
+    most = _with_asides(most, record.asides, sheet.generated, limits)
+    others = (each for each in (most, least) if each is not usual and (each.text or each.links))
+    hidden = " ".join((hidden, *map(_tidy, record.stuffed_titles))).strip()
+    return Page(tuple(dict.fromkeys((usual, *others))), hidden)
 
 
 def _media(attributes: str) -> str:
@@ -91,31 +87,44 @@ def _record(markup: str, sheet: Sheet, limits: Limits) -> Recorder:
     return builder.target
 
 
-def _outlook_text(record: Recorder, limits: Limits) -> list[str]:
-    """The text in conditional comments, most of which hold only layout."""
-    worded = [each for each in record.outlook_only if _WORD.search(_MARKUP.sub("", each))]
-    if not worded:
-        return []
-    outlook = _record("<br>".join(worded), Sheet(limits), limits)
-    return _rendering(outlook, MOST, "").text.split("\n")
+def _with_asides(
+    most: Rendering, asides: list[str], generated: list[str], limits: Limits
+) -> Rendering:
+    texts, links = [_tidy(BREAK.join(generated))], most.links
+    # Most conditional comments hold only layout.
+    if worded := [each for each in asides if _WORD.search(_MARKUP.sub("", each))]:
+        aside = _rendering(_record("<br>".join(worded), Sheet(limits), limits), MOST)
+        texts.append(aside.text)
+        links += aside.links
+    if not any(texts):
+        return most
+    return Rendering("\n".join(filter(None, (most.text, *texts))), links, most.features)
 
 
 def _ranges(record: Recorder) -> "pairwise[tuple[Span, Span]]":
-    return pairwise((*record.spans, Span(len(record.pieces), EVERYWHERE, False)))
+    return pairwise((*record.spans, (len(record.pieces), EVERYWHERE, False)))
 
 
-def _rendering(record: Recorder, way: int, extra: str) -> Rendering:
+def _hidden_text(record: Recorder) -> str:
+    hidden = (
+        "".join(record.pieces[start:end])
+        for (start, mask, _), (end, _, _) in _ranges(record)
+        if not mask
+    )
+    return _tidy(" ".join(hidden))
+
+
+def _rendering(record: Recorder, way: int) -> Rendering:
     pieces = record.pieces.copy()
     first: Span | None = None
-    for span, following in _ranges(record):
-        if span.mask & way:
+    for span, (end, next_mask, next_opened) in _ranges(record):
+        if span[1] & way:
             continue
         first = first or span
-        if following.mask & way:
-            start, end = first.start, following.start
+        if next_mask & way:
+            start, _, opened = first
             # A hidden element leaves no trace. A hidden wrapper around seen text keeps its breaks.
-            wraps = following.opened or not first.opened
-            breaks = wraps and BREAK in pieces[start:end]
+            breaks = (next_opened or not opened) and BREAK in pieces[start:end]
             pieces[start:end] = [BREAK if breaks else ""] * (end - start)
             first = None
     links = {}
@@ -123,8 +132,7 @@ def _rendering(record: Recorder, way: int, extra: str) -> Rendering:
         if target and (text := "".join(pieces[start:end]).replace(BREAK, " ").strip()):
             links[target, text.replace(IMAGE, "").strip()] = None
     features = dict.fromkeys((kind, to) for kind, to, mask in record.features if mask & way)
-    text = "\n".join(filter(None, (_tidy("".join(pieces)), extra)))
-    return Rendering(text, tuple(links), tuple(features))
+    return Rendering(_tidy("".join(pieces)), tuple(links), tuple(features))
 
 
 def _tidy(text: str) -> str:

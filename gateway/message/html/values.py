@@ -101,7 +101,7 @@ def _css_colour(value: str) -> Colour | None:
 
 def attribute_colour(value: str) -> Colour | None:
     """A colour in an HTML attribute, where any text is some colour (HTML, section 2.3.6)."""
-    value = value.strip().lower()[:128]
+    value = value.strip().lower()
     if not value or value == "transparent":
         return None
     if re.fullmatch(r"[a-z]+|#[0-9a-f]{3}|#[0-9a-f]{6}", value) and (named := colour(value)):

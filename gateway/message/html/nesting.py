@@ -1,0 +1,73 @@
+"""Where libxml2 and browsers build different trees from the same markup.
+
+They share a tokenizer but repair bad nesting differently. What can be put right in the source is.
+For the rest we cannot tell where a hiding element ends, so its text counts as perhaps shown.
+"""
+
+import re
+from collections.abc import Sequence
+
+from gateway.message.html.look import DEFAULT_DISPLAY
+
+# Browsers ignore the slash in <div/> and <title/>, except in SVG and MathML.
+_SELF_CLOSED = re.compile(
+    r"<(?!img|br|meta|hr|link|input|[a-z]++:)([a-z][a-z0-9]*+)((?:\s[^<>]*+(?<=[\"'\s]/)|/))>", re.I
+)
+_FOREIGN = re.compile(r"<(?:svg|math)\b", re.I)
+_RAW_TEXT = ("title", "style", "script", "textarea", "xmp", "iframe", "noembed", "noframes")
+# Browsers carry on inside whatever is open, and libxml2 closes it.
+_END_OF_PAGE = re.compile(r"</(?:body|html)\s*+>", re.I)
+
+TABLE_FRAME = frozenset(("table", "tr", "tbody", "thead", "tfoot"))
+_PARENTS = {"td": ("tr",), "th": ("tr",), "tr": ("table", "tbody", "thead", "tfoot")}
+_PARENTS |= dict.fromkeys(("tbody", "thead", "tfoot", "caption", "colgroup"), ("table",))
+_PARENTS |= {"col": ("table", "colgroup")}
+# Browsers drop these, or let them hold nothing.
+_HOLD_NOTHING = frozenset(
+    (
+        "head",
+        "frameset",
+        "colgroup",
+        "wbr",
+        "embed",
+        "source",
+        "track",
+        "keygen",
+        "bgsound",
+        "image",
+    )
+)
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+# The open elements that a start tag ends.
+_ENDS = {tag: (tag,) for tag in ("a", "li", "button", "nobr", "option", "form", "select", "body")}
+_ENDS |= dict.fromkeys(_HEADINGS, _HEADINGS) | dict.fromkeys(("dd", "dt"), ("dd", "dt"))
+_ENDS |= {"input": ("select",), "textarea": ("select",)}
+_SCOPES = ("td", "th", "ul", "ol")
+LOOK_BACK = 64
+
+
+def as_browsers_nest(markup: str) -> str:
+    markup = _END_OF_PAGE.sub("", markup)
+    if "/>" not in markup:
+        return markup
+    if not _FOREIGN.search(markup):
+        return _SELF_CLOSED.sub(lambda tag: f"<{tag[1]}{tag[2][:-1]}>", markup)
+    # The tag may or may not be inside the drawing, so what follows it is perhaps shown.
+    return _SELF_CLOSED.sub(lambda tag: "<rp>" if tag[1].lower() in _RAW_TEXT else tag[0], markup)
+
+
+def is_misplaced(tag: str, ancestors: Sequence[str]) -> bool:
+    """Whether browsers might not keep this element, or its content, under these ancestors."""
+    parent = ancestors[-1]
+    if tag in _PARENTS:
+        return parent not in _PARENTS[tag] or "table" not in ancestors[-3:]
+    if parent in TABLE_FRAME or tag in _HOLD_NOTHING:
+        return True
+    is_block = tag != "br" and DEFAULT_DISPLAY.get(tag) == "block"
+    ends = _ENDS.get(tag, ())
+    for ancestor in reversed(ancestors):
+        if ancestor in ends or (is_block and ancestor in ("p", "svg", "math")):
+            return True
+        if ancestor in _SCOPES:
+            return False
+    return len(ancestors) >= LOOK_BACK
