@@ -10,7 +10,9 @@ from pydantic_core import ErrorDetails
 from gateway.errors import HauberkError
 from gateway.judge.settings import JudgeSettings
 from gateway.message import Limits
+from gateway.policy import PolicySettings
 from gateway.section import Section
+from hardening.settings import HardeningSettings
 
 
 class ReaderSettings(Section):
@@ -18,12 +20,15 @@ class ReaderSettings(Section):
         default=frozenset(),
         description="The authserv-ids whose Authentication-Results headers are believed.",
     )
+    ocr: bool = Field(default=False, description="Read the text in images. Needs the ocr extra.")
 
 
 class Settings(Section):
     limits: Limits = Field(default_factory=Limits)
     reader: ReaderSettings = Field(default_factory=ReaderSettings)
+    policy: PolicySettings = Field(default_factory=PolicySettings)
     judge: JudgeSettings = Field(default_factory=JudgeSettings)
+    hardening: HardeningSettings = Field(default_factory=HardeningSettings)
 
     @classmethod
     def load(cls, path: Path | None) -> Self:

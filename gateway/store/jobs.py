@@ -6,10 +6,10 @@ machines cannot see that file, and go by the row's heartbeat.
 """
 
 import fcntl
-import time
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
@@ -17,11 +17,11 @@ import sqlalchemy as sa
 from sqlalchemy.exc import IntegrityError
 
 from gateway.errors import HauberkError
-from gateway.store.database import Database, metadata
+from gateway.store.database import Database, Moment, metadata
 
 # "interrupted": its process, or the one that asked for it, died or was stopped.
 State = Literal["running", "done", "failed", "cancelled", "interrupted"]
-SILENCE_LIMIT = 60.0  # seconds without a heartbeat after which another machine's job is dead
+SILENCE_LIMIT = timedelta(minutes=1)  # after this, another machine's job counts as dead
 
 jobs = sa.Table(
     "jobs",
@@ -38,8 +38,8 @@ jobs = sa.Table(
     sa.Column("cancel", sa.Boolean, nullable=False, default=False),
     sa.Column("result", sa.JSON),
     sa.Column("error", sa.String),
-    sa.Column("started", sa.Double, nullable=False),
-    sa.Column("heartbeat", sa.Double, nullable=False),
+    sa.Column("started", Moment, nullable=False),
+    sa.Column("heartbeat", Moment, nullable=False),
     sqlite_autoincrement=True,
 )
 
@@ -47,8 +47,8 @@ schedules = sa.Table(
     "schedules",
     metadata,
     sa.Column("kind", sa.String, primary_key=True),
-    sa.Column("since", sa.Double, nullable=False),
-    sa.Column("served", sa.Double, nullable=False),
+    sa.Column("since", Moment, nullable=False),
+    sa.Column("served", Moment, nullable=False),
 )
 
 
@@ -68,8 +68,8 @@ class Job:
     cancel: bool
     result: Mapping[str, Any] | None
     error: str | None
-    started: float  # seconds since the epoch
-    heartbeat: float  # the last sign of life, so for a finished job its end
+    started: datetime
+    heartbeat: datetime  # the last sign of life, so for a finished job its end
 
 
 _JOB = sa.select(*(jobs.c[name] for name in Job.__slots__))
@@ -88,7 +88,7 @@ class Jobs:
         path = self._locks / f"{uuid.uuid4().hex}.lock"
         lock = path.open("xb")
         fcntl.flock(lock, fcntl.LOCK_EX)
-        now = time.time()
+        now = datetime.now(UTC)
         insert = jobs.insert().values(
             kind=kind, options=dict(options), asked_by=asked_by, state="running", slot=1
         )
@@ -123,7 +123,7 @@ class Jobs:
 
     def beat(self, job_id: int, stage: str, progress: float) -> bool:
         """Record progress, and say whether the job should go on."""
-        row = self._update(job_id, stage=stage, progress=progress, heartbeat=time.time())
+        row = self._update(job_id, stage=stage, progress=progress, heartbeat=datetime.now(UTC))
         return row is not None and not row.cancel
 
     def finish(
@@ -136,7 +136,13 @@ class Jobs:
         """End a running job. The first ending stands."""
         end = {"progress": 1.0} if state == "done" else {}
         row = self._update(
-            job_id, state=state, slot=None, result=result, error=error, heartbeat=time.time(), **end
+            job_id,
+            state=state,
+            slot=None,
+            result=result,
+            error=error,
+            heartbeat=datetime.now(UTC),
+            **end,
         )
         if row is not None:
             (self._locks / row.lock_name).unlink(missing_ok=True)
@@ -146,13 +152,13 @@ class Jobs:
         with self._engine.begin() as connection:
             connection.execute(jobs.delete().where(~_RUNNING, jobs.c.id.not_in(newest)))
 
-    def timetable(self, kind: str) -> tuple[float, float]:
-        """When this kind was first scheduled and when its schedule was last served; at first, now."""
+    def timetable(self, kind: str) -> tuple[datetime, datetime]:
+        """When this kind was first scheduled, and when its schedule was last served."""
         query = sa.select(schedules.c.since, schedules.c.served).where(schedules.c.kind == kind)
         with self._engine.connect() as connection:
             if row := connection.execute(query).first():
                 return row.since, row.served
-        now = time.time()
+        now = datetime.now(UTC)
         try:
             with self._engine.begin() as connection:
                 connection.execute(schedules.insert().values(kind=kind, since=now, served=now))
@@ -160,7 +166,7 @@ class Jobs:
             return self.timetable(kind)
         return now, now
 
-    def mark_served(self, kind: str, when: float) -> None:
+    def mark_served(self, kind: str, when: datetime) -> None:
         with self._engine.begin() as connection:
             connection.execute(
                 schedules.update().where(schedules.c.kind == kind).values(served=when)
@@ -183,7 +189,7 @@ class Jobs:
             self.finish(row.id, "interrupted", error="its process was killed")
 
 
-def _is_alive(lock_path: Path, heartbeat: float) -> bool:
+def _is_alive(lock_path: Path, heartbeat: datetime) -> bool:
     try:
         with lock_path.open("rb") as lock:
             # Shared, so that two processes that look at once do not take each other for the job.
@@ -191,5 +197,5 @@ def _is_alive(lock_path: Path, heartbeat: float) -> bool:
     except BlockingIOError:
         return True
     except FileNotFoundError:
-        return time.time() - heartbeat < SILENCE_LIMIT
+        return datetime.now(UTC) - heartbeat < SILENCE_LIMIT
     return False

@@ -1,14 +1,14 @@
 """What each hardening run found, and what became of its candidate."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from gateway.errors import HauberkError
-from gateway.store.database import Database, metadata
+from gateway.store.database import Database, Moment, metadata
 
 # The gate refuses a candidate or lets it wait. From there it is promoted, declined by the admin,
 # or superseded by a later run or activation. A promotion may later be rolled back.
@@ -18,8 +18,8 @@ reports = sa.Table(
     "reports",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("created", sa.Double, nullable=False),
-    sa.Column("decided", sa.Double, nullable=False),
+    sa.Column("created", Moment, nullable=False),
+    sa.Column("decided", Moment, nullable=False),
     sa.Column("decision", sa.String, nullable=False),
     sa.Column("note", sa.String, nullable=False, default=""),
     sa.Column("reasons", sa.JSON, nullable=False),
@@ -36,8 +36,8 @@ reports = sa.Table(
 @dataclass(frozen=True, slots=True)
 class Report:
     id: int
-    created: float  # seconds since the epoch
-    decided: float
+    created: datetime
+    decided: datetime
     decision: Decision
     note: str  # why the decision changed after the gate's
     reasons: list[str]  # the gate's
@@ -64,7 +64,7 @@ class Reports:
         details: Mapping[str, Any],
         charts: Mapping[str, str],
     ) -> int:
-        now = time.time()
+        now = datetime.now(UTC)
         insert = reports.insert().values(
             created=now,
             decided=now,
@@ -99,7 +99,7 @@ class Reports:
         """Change a decision, unless someone else already has."""
         update = reports.update().where(reports.c.id == report_id, reports.c.decision == was)
         with self._engine.begin() as connection:
-            update = update.values(decision=decision, note=note, decided=time.time())
+            update = update.values(decision=decision, note=note, decided=datetime.now(UTC))
             return connection.execute(update).rowcount == 1
 
     def prune(self, keep: int, protect: tuple[str, ...] = ()) -> list[int]:

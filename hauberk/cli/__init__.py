@@ -16,7 +16,11 @@ from gateway.errors import HauberkError
 from hauberk.cli.common import command_group, note
 
 COMMANDS = (
+    "scan",
+    "learn",
+    "harden",
     "models",
+    "reports",
 )
 
 

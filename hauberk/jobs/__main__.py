@@ -1,10 +1,12 @@
-"""A job's process: its id is the argument, and the settings are one line of standard input."""
+"""A job's process. The settings come on standard input, since the file may have changed since."""
 
 import os
 import pkgutil
 import sys
+from pathlib import Path
 
 from gateway.errors import HauberkError
+from gateway.store.database import Database
 from gateway.store.jobs import Jobs
 from hauberk.jobs.launch import KINDS
 from hauberk.jobs.running import RunningJob
@@ -12,9 +14,9 @@ from hauberk.settings import Settings
 from hauberk.site import Site
 
 
-def main(job_id: int) -> None:
+def main(state: Path, job_id: int) -> None:
     os.nice(10)
-    site = Site(Settings.model_validate_json(sys.stdin.readline()))
+    site = Site(Settings.model_validate_json(sys.stdin.readline()), Database(state))
     jobs = Jobs(site.database)
     job = jobs.get(job_id)
     running = RunningJob(jobs, job_id)
@@ -29,4 +31,4 @@ def main(job_id: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(Path(sys.argv[1]), int(sys.argv[2]))

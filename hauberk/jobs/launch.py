@@ -16,6 +16,10 @@ KINDS = {
 }
 
 
+# What a job may read of the settings. The doors' sections hold secrets, and stay behind.
+_SECTIONS = {"limits", "reader", "policy", "hardening"}
+
+
 def start_job(
     site: Site, kind: str, options: Mapping[str, Any] | None = None, asked_by: str = "command line"
 ) -> int:
@@ -27,13 +31,13 @@ def start_job(
         # A group of its own keeps Ctrl-C from it. A session of its own would undo its low
         # priority, since Linux shares the CPU equally among sessions.
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "hauberk.jobs", str(job_id)],
+            [sys.executable, "-P", "-m", "hauberk.jobs", str(site.state), str(job_id)],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             pass_fds=[lock.fileno()],
             process_group=0,
         )
-    settings = site.settings.model_dump_json().encode()
+    settings = site.settings.model_dump_json(include=_SECTIONS).encode()
     threading.Thread(target=_attend, args=(process, settings), daemon=True).start()
     return job_id
 

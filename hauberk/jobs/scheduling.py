@@ -6,12 +6,13 @@ any number of missed runs are made up by one, and several gateways on one store 
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from gateway.store.jobs import Busy, Jobs
+from hardening.promotion import settle
+from hardening.watch import Watch
 from hauberk.jobs.launch import start_job
 from hauberk.site import Site
 
@@ -36,8 +37,14 @@ async def schedule(site: Site) -> AsyncIterator[None]:
         scheduler.add_job(_start_if_due, trigger, [site])
         # For a run that was missed, or that had to wait for another job.
         scheduler.add_job(
-            _start_if_due, "interval", [site], seconds=_LOOK_SECONDS, next_run_time=_date()
+            _start_if_due,
+            "interval",
+            [site],
+            seconds=_LOOK_SECONDS,
+            next_run_time=datetime.now(UTC),
         )
+    watch = Watch(site.database, site.reader, site.settings.hardening)
+    scheduler.add_job(_look_after, "interval", [site, watch], seconds=_LOOK_SECONDS)
     scheduler.start()
     try:
         yield
@@ -53,9 +60,9 @@ def next_run(site: Site) -> datetime | None:
     if parse_schedule(text) is None:
         return None
     since, served = Jobs(site.database).timetable("harden")
-    trigger = parse_schedule(text, _date(since))
+    trigger = parse_schedule(text, since)
     assert trigger is not None
-    due: datetime | None = trigger.get_next_fire_time(None, _date(served + 0.001))
+    due: datetime | None = trigger.get_next_fire_time(None, served + timedelta(milliseconds=1))
     return due
 
 
@@ -66,22 +73,24 @@ def _resume(site: Site) -> datetime:
     for last in jobs.recent(1, "harden"):
         if last.asked_by == _ASKER and last.state == "interrupted":
             jobs.mark_served("harden", since)
-    return _date(since)
+    return since
+
+
+def _look_after(site: Site, watch: Watch) -> None:
+    watch.look()
+    settle(site.database)
 
 
 def _start_if_due(site: Site) -> None:
     due = next_run(site)
-    if due is None or due > _date():
+    if due is None or due > datetime.now(UTC):
         return
     jobs = Jobs(site.database)
     try:
-        log.info("scheduled hardening started as job %d", start_job(site, "harden", {}, _ASKER))
+        job_id = start_job(site, "harden", {"unattended": True}, _ASKER)
+        log.info("scheduled hardening started as job %d", job_id)
     except Busy:
         other = jobs.running()
         if other is None or other.kind != "harden":
             return
-    jobs.mark_served("harden", time.time())
-
-
-def _date(seconds: float | None = None) -> datetime:
-    return datetime.fromtimestamp(time.time() if seconds is None else seconds, UTC)
+    jobs.mark_served("harden", datetime.now(UTC))

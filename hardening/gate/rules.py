@@ -1,0 +1,134 @@
+"""From paired tests to a decision in plain words. Pure.
+
+Harm must exceed a margin and be unlikely by chance. The total is tested at the set significance
+and the groups share that among them, so that many small groups do not add up to a refusal.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from hardening.gate.comparing import EVERYTHING, Comparison, Fault
+from hardening.gate.paired import Change
+from hardening.settings import GateSettings
+
+Rule = Literal[
+    "too-little-data",
+    "swapped-labels",
+    "flipped-labels",
+    "junks-more",
+    "catches-less",
+    "easier-to-evade",
+    "too-slow",
+    "no-better",
+    "harder-to-evade",
+    "catches-more",
+    "junks-less",
+    "learned",
+]
+
+# Past twice the margin and this many messages, junked good mail needs no test to refuse.
+_FEW_JUNKED = 2
+_WAYS_TO_BE_BETTER = 4
+# With nothing new to learn, another try each night would sooner or later be lucky.
+_RETRY_MARGINS, _RETRY_SIGNIFICANCE = 5, 0.001
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    rule: Rule
+    text: str  # one sentence
+
+
+def harms(comparisons: Sequence[Comparison], rival: str, settings: GateSettings) -> list[Reason]:
+    """One reason for each kind of harm, from the widest group that shows it."""
+    everything, *groups = comparisons
+    junked = everything.changes.get("junked")
+    # A model that junks clearly less good mail may catch less for it, if not at equal rates.
+    more_careful = junked and junked.is_better(settings.ham_margin, settings.significance)
+    found: dict[Rule, Reason] = {}
+    for each in comparisons:
+        significance = settings.significance / (1 if each is everything else len(groups))
+        for rule, text in _harms_in(each, settings, significance, bool(more_careful)):
+            found.setdefault(rule, Reason(rule, text.format(rival=rival)))
+    return list(found.values())
+
+
+def _harms_in(
+    comparison: Comparison, settings: GateSettings, significance: float, more_careful: bool
+) -> Iterator[tuple[Rule, str]]:
+    changes = comparison.changes
+    where = "" if comparison.group == EVERYTHING else f" in {comparison.group}"
+
+    def worse(fault: Fault, margin: float = settings.spam_margin) -> bool:
+        return fault in changes and changes[fault].is_worse(margin, significance)
+
+    if junked := changes.get("junked"):
+        most = max(_FEW_JUNKED, 2 * settings.ham_margin * junked.total)
+        plainly = not where and junked.after - junked.before > most
+        if plainly or worse("junked", settings.ham_margin):
+            yield "junks-more", f"It junks more good mail than {{rival}}{where}: {_counts(junked)}."
+        more_careful |= junked.is_better(settings.ham_margin, settings.significance)
+    start = f"It catches less spam than {{rival}}{where}"
+    if worse("missed_at_equal_rate"):
+        missed = _counts(changes["missed_at_equal_rate"])
+        yield "catches-less", f"{start}: at equal false positives it misses {missed}."
+    elif worse("missed") and not more_careful:
+        yield "catches-less", f"{start}: it misses {_counts(changes['missed'])}."
+    if worse("evaded") and worse("evaded_at_equal_rate"):
+        passes = _shares(changes["evaded"])
+        yield "easier-to-evade", f"It is easier to evade than {{rival}}{where}: {passes}."
+
+
+def slowness(
+    milliseconds: float, rivals_milliseconds: float, rival: str, settings: GateSettings
+) -> list[Reason]:
+    if milliseconds <= max(settings.fast_enough_ms, settings.max_slowdown * rivals_milliseconds):
+        return []
+    times = f"{milliseconds:.2f} ms a message against {rivals_milliseconds:.2f} ms"
+    return [Reason("too-slow", f"It is too slow beside {rival}: {times}.")]
+
+
+def gains(everything: Comparison, learned: Change | None, settings: GateSettings) -> list[Reason]:
+    """`learned` counts mistakes on the labels that are new to the active model; None if none are."""
+    significance = settings.significance / _WAYS_TO_BE_BETTER if learned else _RETRY_SIGNIFICANCE
+    margins = 1 if learned else _RETRY_MARGINS
+    changes = everything.changes
+
+    def better(fault: Fault, margin: float = settings.spam_margin) -> bool:
+        return fault in changes and changes[fault].is_better(margins * margin, significance)
+
+    def leans_better(fault: Fault) -> bool:
+        return fault in changes and changes[fault].after < changes[fault].before
+
+    # A gain must show at both thresholds, or it may be no more than a shift of the threshold.
+    found = []
+    if better("evaded") and leans_better("evaded_at_equal_rate"):
+        passes = _shares(changes["evaded"])
+        found.append(Reason("harder-to-evade", f"It is harder to evade: {passes}."))
+    if better("missed") and leans_better("missed_at_equal_rate"):
+        missed = _counts(changes["missed"])
+        found.append(Reason("catches-more", f"It catches more spam: it misses {missed}."))
+    if better("junked", settings.ham_margin):
+        junked = _counts(changes["junked"])
+        found.append(Reason("junks-less", f"It junks less good mail: {junked}."))
+    if learned and learned.is_better(0, settings.significance):
+        wrong = _counts(learned, "newly labelled")
+        found.append(Reason("learned", f"It has learned from your labels: it gets wrong {wrong}."))
+    return found
+
+
+def no_better(everything: Comparison, has_new_labels: bool) -> Reason:
+    evaded = everything.changes.get("evaded")
+    since = "" if has_new_labels else ", which has already learned these labels"
+    figures = f": {_shares(evaded)}, which is too little to rely on" if evaded else ""
+    return Reason("no-better", f"It is no better than the active model{since}{figures}.")
+
+
+def _counts(change: Change, which: str = "held-out") -> str:
+    return f"{change.after:,.0f} of {change.total:,} {which} messages against {change.before:,.0f}"
+
+
+def _shares(change: Change) -> str:
+    after, before = change.after / change.total, change.before / change.total
+    return f"under fresh attacks {after:.1%} of spam gets through against {before:.1%}"

@@ -1,0 +1,138 @@
+"""Attack, refit, and attack again. It needs no store, and repeats from its seed.
+
+Only the training side is attacked. Every refit starts from the same parent and takes the copies
+of all rounds so far, so that closing one hole does not reopen another.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+from random import Random
+
+from gateway.message import Reader
+from gateway.scoring.families import DEFAULT_FAMILY
+from gateway.scoring.version import Version
+from hardening.attacks import ATTACKS, Attack, NotRun, Outcome, add_noise, run_attack
+from hardening.gate.held_out import by_kind, distinct, in_turn
+from hardening.pace import Pace
+from hardening.settings import LoopSettings
+from training.examples import Example
+from training.fitting import fit_version
+
+# These search hardest, so they get this many times the messages of the others.
+_MAIN_ATTACKS = {"jsma": 4, "textbugger": 4}
+_BATCH = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """The attacks are on the model as it entered the round."""
+
+    attacked: int
+    evaded: int
+    spam_copies: int
+    ham_copies: int
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Hardened:
+    version: Version
+    rounds: tuple[Round, ...]
+    cut_short: bool  # by the time budget, so the seed alone may not repeat it
+
+
+def harden(
+    examples: Sequence[Example],
+    *,
+    parent: Version | None,
+    reader: Reader,
+    settings: LoopSettings | None = None,
+    seed: int = 0,
+    family: str | None = None,
+    pace: Pace | None = None,
+) -> Hardened:
+    """Harden `parent`, or with none a model fitted from scratch. There is always one refit."""
+    settings, pace = settings or LoopSettings(), pace or Pace()
+    family = family or (parent.manifest.family if parent else DEFAULT_FAMILY)
+
+    def fit(copies: Sequence[Example]) -> Version:
+        everything = [*examples, *copies]
+        return fit_version(everything, family=family, parent=parent, seed=seed, hardened=True)
+
+    # Copies of a user's labels would multiply their weight past the cap.
+    own = distinct(e for e in examples if e.side == "training" and e.weight and not e.reporter)
+    spam, ham = ([each for each in own if each.spam == side] for side in (True, False))
+    spam_kinds, ham_kinds = by_kind(spam), by_kind(ham)
+    random = Random(seed)
+    if parent is None:
+        pace.progress("Fitting a first model", 0)
+    version = parent or fit(())
+    copies: list[Example] = []
+    rounds: list[Round] = []
+    fitting, cut_short = 0.0, False
+    for number in range(settings.rounds):
+        if rounds and pace.seconds_left < 1.5 * fitting:
+            return Hardened(version, tuple(rounds), cut_short=True)
+        started = time.monotonic()
+        title = f"Round {number + 1} of {settings.rounds}"
+        round_seed = random.randrange(2**31)
+        targets = in_turn(random.sample(each, len(each)) for each in spam_kinds.values())
+        batches = list(_share_out(targets, settings))
+        outcomes: list[Outcome] = []
+        for done, (attack, batch) in enumerate(batches):
+            if pace.seconds_left < fitting:
+                cut_short = True
+                break
+            pace.progress(
+                f"{title}: attacking", (number + 0.6 * done / len(batches)) / settings.rounds
+            )
+            with suppress(NotRun):
+                outcomes += run_attack(
+                    attack,
+                    version,
+                    batch,
+                    reader=reader,
+                    ham=ham,
+                    seed=round_seed + done // len(ATTACKS),
+                    budget=replace(attack.budget, queries=settings.queries),
+                )
+        spam_copies = [each.example for each in outcomes if each.message != each.original.message]
+        ham_copies = [
+            add_noise(example, round_seed, reader)
+            for kind, alike in by_kind(spam_copies).items()
+            for pool in [ham_kinds.get(kind, [])]
+            for example in random.sample(pool, min(len(pool), len(alike)))
+        ]
+        copies += spam_copies + ham_copies
+        pace.progress(f"{title}: refitting", (number + 0.6) / settings.rounds)
+        fit_started = time.monotonic()
+        version = fit(copies)
+        fitting = time.monotonic() - fit_started
+        rounds.append(
+            Round(
+                attacked=sum(each.attacked for each in outcomes),
+                evaded=sum(each.evaded for each in outcomes),
+                spam_copies=len(spam_copies),
+                ham_copies=len(ham_copies),
+                seconds=time.monotonic() - started,
+            )
+        )
+    return Hardened(version, tuple(rounds), cut_short)
+
+
+def _share_out(
+    spam: Sequence[Example], settings: LoopSettings
+) -> Iterator[tuple[Attack, list[Example]]]:
+    """Small batches with the attacks in turn, so that a round that is cut short is still mixed."""
+    trained = [each for each in ATTACKS.values() if not (each.unseen or each.optional)]
+    turns = in_turn([attack] * _MAIN_ATTACKS.get(attack.name, 1) for attack in trained)
+    count = min(settings.messages, len(spam) * len(trained))
+    size = max(1, min(_BATCH, count // len(turns)))
+    queue = islice(cycle(spam), count)
+    for attack in cycle(turns):
+        if not (batch := list(islice(queue, size))):
+            return
+        yield attack, batch

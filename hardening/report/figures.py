@@ -1,0 +1,116 @@
+"""A finding as plain data: what the JSON report holds, and the HTML one shows."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from gateway.scoring.calibration import SPAM_THRESHOLD
+from hardening.attacks import ATTACKS, Outcome
+from hardening.gate.comparing import Comparison
+from hardening.gate.measuring import Measured
+from hardening.gate.trial import ACTIVE, ANCHOR, Ruling
+from hardening.probes import EDIT_SHARES, GAMMAS, THETAS
+from hardening.report.excerpts import excerpts
+from hardening.run import Attempt, Finding
+from hardening.settings import HardeningSettings
+from training.evaluation import Share, share
+
+Data = dict[str, Any]
+
+
+def details(finding: Finding, anchor: str, settings: HardeningSettings) -> Data:
+    labels = [each for each in finding.examples if each.label_id is not None]
+    return {
+        "rules": [reason.rule for reason in finding.reasons],
+        "anchor": anchor,
+        "seconds": finding.seconds,
+        "settings": settings.model_dump(include={"seed", "time_budget", "loop", "gate"}),
+        "labels": {
+            "ham": sum(not each.spam for each in labels),
+            "spam": sum(each.spam for each in labels),
+            "new": finding.new_labels,
+            "corrections": sum(each.correction and not each.reporter for each in labels),
+            "from_users": sum(bool(each.reporter) for each in labels),
+            "looking_wrong": [example.label_id for example, _ in finding.audit.suspects],
+        },
+        "excerpts": excerpts(finding),
+        **(_attempt(finding.attempt) if finding.attempt else {}),
+    }
+
+
+def headline(finding: Finding) -> Data:
+    """Shares under the active model and the candidate, for the trend across runs."""
+    found: Data = {"last_label": finding.last_label}
+    if finding.attempt:
+        everything = finding.attempt.ruling.comparisons[ACTIVE][0].changes
+        for fault in ("evaded", "missed", "junked"):
+            if change := everything.get(fault):
+                found[fault] = [change.before / change.total, change.after / change.total]
+    return found
+
+
+def _attempt(attempt: Attempt) -> Data:
+    ruling, probes = attempt.ruling, attempt.probes
+    held_out = ruling.held_out
+    axes = {"edit_shares": EDIT_SHARES, "thetas": THETAS, "gammas": GAMMAS}
+    return {
+        "cut_short": attempt.hardened.cut_short or ruling.cut_short or probes is None,
+        "held_out": {
+            "ham": int((~held_out.spam).sum()),
+            "spam": int(held_out.spam.sum()),
+            "guard": sum(each.label_id is None for each in held_out.examples),
+            "attacked": len(ruling.candidate.attacked_rows),
+        },
+        "attacks": _attacks(ruling),
+        "any_attack": {
+            "before": _any_attack(ruling.incumbent),
+            "after": _any_attack(ruling.candidate),
+        },
+        "not_run": dict(ruling.not_run),
+        "against_active": [_comparison(each) for each in ruling.comparisons[ACTIVE]],
+        "against_anchor": [_comparison(each) for each in ruling.comparisons.get(ANCHOR, ())],
+        "new_label_mistakes": ruling.learned and asdict(ruling.learned),
+        "milliseconds": [ruling.incumbent.milliseconds, ruling.candidate.milliseconds],
+        "rounds": [asdict(each) for each in attempt.hardened.rounds],
+        "probes": probes and asdict(probes) | axes,
+    }
+
+
+def _attacks(ruling: Ruling) -> list[Data]:
+    return [
+        {
+            "name": name,
+            "summary": attack.summary,
+            "unseen": attack.unseen,
+            "before": _evasion(ruling.incumbent.outcomes[name].values()),
+            "after": _evasion(ruling.candidate.outcomes[name].values()),
+        }
+        for name, attack in ATTACKS.items()
+        if name in ruling.candidate.outcomes
+    ]
+
+
+def _evasion(outcomes: Collection[Outcome]) -> Data:
+    """The share of the spam that a model catches which the attack gets past it."""
+    caught = (each for each in outcomes if each.score_before >= SPAM_THRESHOLD)
+    return asdict(share([each.score_after < SPAM_THRESHOLD for each in caught]))
+
+
+def _any_attack(model: Measured) -> Data:
+    by_row = defaultdict(list)
+    for outcomes in model.outcomes.values():
+        for row, outcome in outcomes.items():
+            by_row[row].append(outcome)
+    return _evasion([min(each, key=lambda o: o.score_after) for each in by_row.values()])
+
+
+def _comparison(comparison: Comparison) -> Mapping[str, Any]:
+    found: Data = {"group": comparison.group}
+    for fault, change in comparison.changes.items():
+        found[fault] = asdict(change)
+        if fault in ("junked", "missed"):
+            found[fault]["intervals"] = [
+                Share(int(count), change.total).interval for count in (change.before, change.after)
+            ]
+    return found
