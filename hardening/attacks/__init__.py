@@ -1,0 +1,20 @@
+"""Attacks on a model in the local registry. They return bytes and have no way to send them."""
+
+from hardening.attacks.attack import Attack
+from hardening.attacks.noise import add_noise
+from hardening.attacks.outcome import Budget, Edit, NotRun, Outcome
+from hardening.attacks.recipes import ATTACKS
+from hardening.attacks.run import find_attack, jsma_grid, run_attack
+
+__all__ = [
+    "ATTACKS",
+    "Attack",
+    "Budget",
+    "Edit",
+    "NotRun",
+    "Outcome",
+    "add_noise",
+    "find_attack",
+    "jsma_grid",
+    "run_attack",
+]

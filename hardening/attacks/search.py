@@ -1,0 +1,167 @@
+"""Finds few enough edits that get a message through.
+
+Plain greedy search stalls on a model that takes a maximum over windows and views: no single edit
+helps while a second window scores as high. So edits are valued in a few words of context, where
+nothing masks them, and chosen from above: make them all, then take back those not needed. There a
+flat score helps, since an edit outside every bad window is taken back for free.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from random import Random
+
+from hardening.attacks.draft import Move
+from hardening.attacks.ranking import Ranking
+from hardening.attacks.trial import Spent, Trial
+from hardening.attacks.words import cased_like
+
+# The replacements that one kind of edit offers for a word in lower case.
+Editor = Callable[[str, Random], Sequence[str]]
+
+_FIRST_BATCH = 8
+_RUNNERS_UP = 3
+_POOL = 48
+
+
+@dataclass(frozen=True, slots=True)
+class WordSearch:
+    editors: tuple[Editor, ...]
+    ranking: Ranking
+
+    def __call__(self, trial: Trial) -> None:
+        plan: list[Move] = []
+        spare: list[Move] = []
+        for moves, runners_up in self.survey(trial):
+            plan += moves
+            spare += runners_up
+            fill(trial, plan)
+            if trial.won:
+                return
+        settle(trial, plan, spare)
+
+    def survey(self, trial: Trial) -> Iterator[tuple[list[Move], list[Move]]]:
+        """Each word's best edit and its runners-up, in growing batches: easy wins end early."""
+        places = defaultdict(list)
+        for place, word in enumerate(trial.draft.words):
+            places[word].append(place)
+        ranked = self.ranking(trial)
+        reserve = trial.queries_left // 6
+        size = _FIRST_BATCH
+        with suppress(Spent):
+            while size and (batch := [place for place, _ in islice(ranked, size)]):
+                before = trial.queries
+                moves, runners_up = [], []
+                for first, gain, (best, *others) in self._value(trial, batch):
+                    for place in places[trial.draft.words[first]]:
+                        moves.append(Move(place, best, gain=gain))
+                        runners_up += [Move(place, text, gain=gain) for text in others]
+                yield moves, runners_up
+                cost = (trial.queries - before) / len(batch) + 4
+                size = max(0, min(2 * size, int((trial.queries_left - reserve) / cost)))
+
+    def _value(self, trial: Trial, batch: list[int]) -> Iterator[tuple[int, float, list[str]]]:
+        draft = trial.draft
+        for place in batch:
+            word = draft.words[place]
+            if options := replacements(self.editors, word, trial.seed):
+                scores = dict(zip(options, trial.probe(options), strict=True))
+                best = sorted(options, key=scores.__getitem__)[: 1 + _RUNNERS_UP]
+                left, right = draft.surroundings(place)
+                old, new = trial.probe([left + word + right, left + best[0] + right])
+                yield place, old - new, best
+
+
+@lru_cache(maxsize=100_000)
+def replacements(editors: tuple[Editor, ...], word: str, seed: int) -> tuple[str, ...]:
+    """The same for a word throughout a run, so that its scores can be reused."""
+    lower = word.lower()
+    random = Random(f"{seed} {lower}")
+    offered = (cased_like(word, new) for editor in editors for new in editor(lower, random))
+    return tuple(new for new in dict.fromkeys(offered) if new and new != word)
+
+
+def fill(trial: Trial, plan: Sequence[Move]) -> None:
+    """Spend the budget on the most promising moves. If that wins, find how few of them do."""
+    moves = _by_gain(plan)[: trial.most_edits]
+    while moves and not trial.allows(moves):
+        del moves[-1 - len(moves) // 8 :]
+    if not moves or trial.attempt([moves])[0] >= trial.threshold:
+        return
+    low, high = 0, len(moves)
+    while high - low > 1 + high // 8 and trial.attempts_left:
+        middle = (low + high) // 2
+        [score] = trial.attempt([moves[:middle]])
+        if score < trial.threshold:
+            high, trial.best, trial.best_score = middle, moves[:middle], score
+        else:
+            low = middle
+
+
+def settle(trial: Trial, plan: Sequence[Move], spare: Sequence[Move] = ()) -> None:
+    """The slower steps, for when the most promising moves were not enough."""
+    prune(trial, _by_gain(plan))
+    exchange(trial, [*plan, *spare])
+
+
+def prune(trial: Trial, moves: list[Move]) -> None:
+    """If all the moves together win, take back the weakest until the rest are within budget."""
+    if len(moves) <= trial.most_edits or trial.attempt([moves])[0] >= trial.threshold:
+        return
+    needed: list[Move] = []
+    finest = 1 + len(moves) // max(trial.attempts_left // 3, 1)
+    step = max(len(moves) // 4, 1)
+    while moves and not trial.won and len(needed) <= trial.most_edits:
+        if trial.attempt([needed + moves[:-step]])[0] < trial.threshold:
+            del moves[-step:]
+            step = max(min(2 * step, len(moves) // 2), 1)
+        elif step > finest:
+            step //= 2
+        else:
+            needed += moves[-step:]
+            del moves[-step:]
+
+
+def exchange(trial: Trial, moves: Sequence[Move]) -> None:
+    """Trade the least useful moves for better ones, now valued in the whole message."""
+    pool = sorted(moves, key=lambda move: -move.gain)
+    while not trial.won and _worth_refining(trial):
+        held, start = list(trial.best), trial.best_score
+        taken = set(held)
+        offers = [move for move in pool if move not in taken][:_POOL]
+        scores = trial.attempt([_joined(held, [move]) for move in offers])
+        helpful = sorted((s, move) for s, move in zip(scores, offers, strict=True) if s < start)
+        if not helpful or trial.won:
+            return
+        better = _joined([], [move for _, move in reversed(helpful)])[::-1]
+        inside = sorted((m for m in held if m.place >= 0), key=lambda move: move.gain)[:_POOL]
+        losses = trial.attempt([[m for m in held if m is not move] for move in inside])
+        weakest = [move for _, move in sorted(zip(losses, inside, strict=True))]
+        trades = []
+        for count in {min(2**power, len(better)) for power in range(6)}:
+            grown = _joined(held, better[:count])
+            excess = sum(move.place >= 0 for move in grown) - trial.most_edits
+            dropped = [move for move in weakest if move in grown][: max(excess, 0)]
+            trades.append([move for move in grown if move not in dropped])
+        trial.attempt(trades)
+        if trial.best_score >= start:
+            return
+
+
+def _worth_refining(trial: Trial) -> bool:
+    """Refining adds a fraction of what the first choice gained, so a wide miss is given up."""
+    gained = trial.score_before - trial.best_score
+    return trial.best_score - trial.threshold < max(gained, 2.0)
+
+
+def _joined(held: Sequence[Move], new: Sequence[Move]) -> list[Move]:
+    """Both sets. A word has one replacement, the last, and any number of words before it."""
+    joined = {move if move.adds else move.place: move for move in (*held, *new)}
+    return list(joined.values())
+
+
+def _by_gain(plan: Sequence[Move]) -> list[Move]:
+    return sorted((move for move in plan if move.gain > 0), key=lambda move: -move.gain)

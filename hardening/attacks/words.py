@@ -1,0 +1,47 @@
+"""Which runs of text are words that an attack may change, and which must stay as they are."""
+
+import re
+from collections.abc import Iterator
+
+HAN = "\u3400-\u9fff"
+
+_ENDINGS = "com|net|org|info|biz|edu|gov|top|xyz|site|online|shop|club|link|app|vip|[a-z]{2}"
+_UNITS = "(?:pounds?|dollars?|euros?|usd|gbp|eur|[mb]illion)\\b|[元万亿千百折块]+"
+# What the spammer is paid for: links, addresses, phone numbers, codes and amounts.
+_PAYLOAD = rf"""
+    (?:https?://|www\.)[!-~]+
+  | [a-z0-9._+-]{{1,64}}@[a-z0-9.-]+
+  | (?:[a-z0-9-]{{1,63}}\.){{1,8}}(?:[a-z]{{2,12}}/[!-~]*|(?:{_ENDINGS})(?![a-z0-9]))
+  | [a-z]*[0-9][a-z0-9]*(?:[ ]?(?:{_UNITS}))?
+"""
+_LETTER = rf"[^\W\d_{HAN}]"
+# Chinese has no spaces. Its words average under two characters, so a pair counts as one.
+_TOKEN = re.compile(
+    rf"(?=\w)(?:({_PAYLOAD})|{_LETTER}+(?:['’]{_LETTER}+)?|[{HAN}]{{1,2}})",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def word_spans(text: str) -> Iterator[tuple[int, int]]:
+    return (found.span() for found in _TOKEN.finditer(text) if not found.lastindex)
+
+
+def words(text: str) -> list[str]:
+    return [text[start:end] for start, end in word_spans(text)]
+
+
+def payload(text: str) -> set[str]:
+    """The links, addresses, numbers and amounts in a text."""
+    return set(_TOKEN.findall(text)) - {""}
+
+
+def is_han(word: str) -> bool:
+    return "\u3400" <= word[:1] <= "\u9fff"
+
+
+def cased_like(original: str, replacement: str) -> str:
+    if original.isupper() and len(original) > 1:
+        return replacement.upper()
+    if original[:1].isupper():
+        return replacement[:1].upper() + replacement[1:]
+    return replacement
