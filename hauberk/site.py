@@ -30,7 +30,12 @@ class Site:
     @property
     def reader(self) -> Reader:
         settings = self.settings
-        return Reader(settings.limits, settings.reader.trusted_hosts)
+        return Reader(
+            limits=settings.limits,
+            trusted_hosts=settings.reader.trusted_hosts,
+            subject_tags=settings.policy.subject_tags,
+            ocr=settings.reader.ocr,
+        )
 
     def __enter__(self) -> Self:
         return self

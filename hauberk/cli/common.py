@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -29,6 +29,14 @@ State = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Sms = Annotated[bool, typer.Option("--sms", help="The messages are SMS texts, not mail.")]
+Ham = Annotated[
+    list[str] | None,
+    typer.Option("--ham", metavar="PATH", help="Good messages. May be repeated."),
+]
+Spam = Annotated[
+    list[str] | None,
+    typer.Option("--spam", metavar="PATH", help="Spam. May be repeated."),
+]
 Encoding = Annotated[
     str | None,
     typer.Option(
@@ -82,6 +90,11 @@ def say(text: str = "") -> None:
 def note(text: str) -> None:
     """Print progress or a remark, on stderr."""
     _write(text, sys.stderr)
+
+
+def note_left_out(counts: Mapping[str, int]) -> None:
+    for reason, count in counts.items():
+        note(f"Left out {count:,}: {reason}.")
 
 
 def print_json(value: object) -> None:

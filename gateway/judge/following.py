@@ -1,0 +1,119 @@
+"""One worker's copy of what the store says to judge by. Every method blocks."""
+
+import contextlib
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from gateway.corrections import Corrections
+from gateway.errors import HauberkError
+from gateway.message import CHANNELS, Message, View
+from gateway.scoring.starter import load_starter
+from gateway.scoring.version import BadVersion, Version
+from gateway.store import labels, models
+from gateway.store.alerts import Alerts
+from gateway.store.database import Database
+
+UNUSABLE_ALERT = "model-unusable"
+FAILING_ALERT = "model-rolled-back"
+RETRY_SECONDS = 30
+
+_PROBES = [Message(channel, (View("A short check. 检查一下。"),)) for channel in CHANNELS]
+
+
+@dataclass(frozen=True, slots=True)
+class Lineup:
+    version: Version
+    activation_id: int = 0
+    # The version before it, for as long as the new one is on probation.
+    standby: Version | None = None
+
+
+class Follower:
+    """Replaces `lineup` and `corrections` whole, so the event loop may read them at any time."""
+
+    def __init__(self, database: Database, probation: timedelta) -> None:
+        self._database = database
+        self._registry = models.Registry(database)
+        self._probation = probation
+        self._probation_ends = datetime.now(UTC)
+        self._retry_at: float | None = None
+        activation = self._registry.activation()
+        self._revisions: dict[str, int] = {}
+        self.corrections = Corrections()
+        self.lineup = Lineup(self._first_usable(activation.name))
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Catch up with the store. If this raises, what was loaded stays in use."""
+        revisions = self._database.revisions()
+        changed = {topic for topic in revisions if revisions[topic] != self._revisions.get(topic)}
+        if models.TOPIC in changed or (self._retry_at and time.monotonic() > self._retry_at):
+            self._follow_pointer()
+        if labels.TOPIC in changed:
+            self.corrections = Corrections(labels.Labels(self._database).overrides())
+        self._revisions = revisions
+        if self.lineup.standby and datetime.now(UTC) > self._probation_ends:
+            self.lineup = Lineup(self.lineup.version, self.lineup.activation_id)
+
+    def roll_back(self, failing: str) -> None:
+        """Withdraw a version that failed on a message which its predecessor could score."""
+        reason = f"{failing} failed to score live mail"
+        # Another worker may have been first.
+        with contextlib.suppress(models.ActiveModelChanged):
+            name = self._registry.rollback(reason, expected=failing)
+            Alerts(self._database).raise_(FAILING_ALERT, f"{reason}, so {name} is active again.")
+
+    def _follow_pointer(self) -> None:
+        history = self._registry.history()
+        active = next(each for each in history if not each.rolled_back)
+        try:
+            version = self._loaded(active.name)
+        except HauberkError as error:
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+            self._alert_unusable(f"{error}. Mail is judged by {self.lineup.version.name} instead.")
+            return
+        self._retry_at = None
+        self._probation_ends = active.time + self._probation
+        # A version that a rollback returned to has served its probation.
+        is_new = active is history[0] and datetime.now(UTC) < self._probation_ends
+        standby = None
+        if is_new and (previous := self._registry.previous_name()):
+            with contextlib.suppress(HauberkError):
+                standby = self._loaded(previous)
+        self.lineup = Lineup(version, active.id, standby)
+        alerts = Alerts(self._database)
+        over = {UNUSABLE_ALERT, FAILING_ALERT} if active is history[0] else {UNUSABLE_ALERT}
+        for key in over & {alert.key for alert in alerts.list()}:
+            alerts.clear(key)
+
+    def _loaded(self, name: str) -> Version:
+        for version in (self.lineup.version, self.lineup.standby):
+            if version and version.name == name:
+                return version
+        return self._checked(name)
+
+    def _checked(self, name: str) -> Version:
+        try:
+            version = self._registry.load(name)
+            # Also makes the model fill its tables here, and not on the event loop.
+            if not all(abs(score) < float("inf") for score in version.scores(_PROBES)):
+                raise ArithmeticError("its scores are not numbers")
+        except (HauberkError, SQLAlchemyError):
+            raise
+        except Exception as error:
+            raise BadVersion(f"model {name} does not work: {error}") from error
+        return version
+
+    def _first_usable(self, active: str) -> Version:
+        with contextlib.suppress(HauberkError):
+            return self._checked(active)
+        if previous := self._registry.previous_name():
+            with contextlib.suppress(HauberkError):
+                return self._checked(previous)
+        return load_starter()
+
+    def _alert_unusable(self, text: str) -> None:
+        Alerts(self._database).raise_(UNUSABLE_ALERT, text)

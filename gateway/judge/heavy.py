@@ -1,0 +1,111 @@
+"""Processes for the messages that could hold up an event loop.
+
+Each judges one message at a time, so killing it at a deadline costs no other message anything.
+They start on demand and end when idle, so that ordinary mail pays no memory for them.
+"""
+
+import asyncio
+import contextlib
+import pickle
+import sys
+
+from gateway.judge.settings import JudgeSettings
+from gateway.judge.verdicts import unjudged
+from gateway.message import Channel, Reader
+from gateway.scoring.version import Version
+from gateway.verdict import Verdict
+
+IDLE_SECONDS = 120
+LOADING_SECONDS = 120
+LENGTH_BYTES = 8
+
+_PROCESS_GONE = (asyncio.IncompleteReadError, ConnectionError)
+
+
+class _Process:
+    def __init__(self, child: asyncio.subprocess.Process) -> None:
+        self.child = child
+        self.model = ""
+        self.last_used = 0.0
+
+    async def call(self, seconds: float, *request: object) -> object:
+        assert self.child.stdin and self.child.stdout
+        if self.child.stdin.is_closing():
+            raise BrokenPipeError
+        async with asyncio.timeout(seconds):
+            self.child.stdin.write(pickle.dumps((seconds, *request)))
+            await self.child.stdin.drain()
+            length = int.from_bytes(await self.child.stdout.readexactly(LENGTH_BYTES))
+            return pickle.loads(await self.child.stdout.readexactly(length))
+
+    async def kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            self.child.kill()
+        # Unlike wait(), this empties the pipe, which must close before the process counts as gone.
+        await self.child.communicate()
+
+
+class HeavyPool:
+    def __init__(self, reader: Reader, settings: JudgeSettings) -> None:
+        self._reader = reader
+        self._deadline = settings.deadline_seconds
+        self._turns = asyncio.Semaphore(settings.heavy_processes)
+        self._idle: list[_Process] = []
+
+    async def verdict_for(
+        self, version: Version, raw: bytes, channel: Channel, explain: bool
+    ) -> Verdict:
+        """The deadline counts from when work starts, so a queue makes no message spam."""
+        async with self._turns:
+            # A second try tells a message that kills its reader from a process that was killed.
+            for _ in range(2):
+                process = await self._loaded(version)
+                try:
+                    reply = await process.call(self._deadline, "judge", raw, channel, explain)
+                except BaseException as error:
+                    await process.kill()
+                    if isinstance(error, TimeoutError):
+                        reason = f"the message is past the time limit of {self._deadline:g} seconds"
+                        return unjudged(version.name, reason)
+                    if not isinstance(error, _PROCESS_GONE):
+                        raise
+                    continue
+                process.last_used = asyncio.get_running_loop().time()
+                self._idle.append(process)
+                if isinstance(reply, Exception):
+                    raise reply
+                assert isinstance(reply, Verdict)
+                return reply
+        return unjudged(version.name, "the message crashed the process that read it")
+
+    async def end_idle(self, seconds: float = IDLE_SECONDS) -> None:
+        cutoff = asyncio.get_running_loop().time() - seconds
+        while self._idle and self._idle[0].last_used <= cutoff:
+            await self._idle.pop(0).kill()
+
+    async def _loaded(self, version: Version) -> _Process:
+        process = self._idle.pop() if self._idle else await _start()
+        if process.child.returncode is not None:
+            await process.kill()
+            process = await _start()
+        if process.model != version.name:
+            try:
+                stored = version.manifest.to_json(), await asyncio.to_thread(version.weights)
+                if failure := await process.call(LOADING_SECONDS, "load", self._reader, *stored):
+                    raise RuntimeError(f"a heavy process cannot load {version.name}: {failure}")
+            except BaseException:
+                await process.kill()
+                raise
+            process.model = version.name
+        return process
+
+
+async def _start() -> _Process:
+    # -P keeps the working folder off the import path. Its own session keeps Ctrl-C from it.
+    child = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", "gateway.judge.heavy_process"),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        start_new_session=True,
+    )
+    return _Process(child)

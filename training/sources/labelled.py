@@ -1,0 +1,87 @@
+"""Messages with their labels, which come from the layout or from whoever names the path."""
+
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from gateway.errors import HauberkError
+from training.sources import table
+from training.sources.files import STDIN, messages_in, visible_entries
+from training.sources.found import Found, Reading
+from training.sources.mail import looks_like_mail
+from training.sources.trec import find_index, indexed_in
+
+# Also the SpamAssassin corpus's own names, such as easy_ham and spam_2.
+_CLASS_FOLDER = re.compile(r"(?:(?:easy|hard)_)?(ham|spam|(?:not|non|no)[_ -]?spam)(?:_\d+)?", re.I)
+
+
+def labelled_in(path: str, reading: Reading) -> Iterator[Found]:
+    """A table, a TREC index, or a folder with ham/ and spam/ folders at any depth."""
+    if path == STDIN:
+        return iter(table.rows_in(sys.stdin.buffer.read(), "standard input", reading))
+    if index := find_index(Path(path)):
+        return indexed_in(index, reading)
+    if not Path(path).is_dir():
+        data = Path(path).read_bytes()
+        if data.startswith(b"From ") or looks_like_mail(data):
+            raise HauberkError(f"{path} is mail with no label; pass it with --ham or --spam")
+        return iter(table.rows_in(data, path, reading))
+    folders = list(_class_folders(Path(path)))
+    if not folders:
+        raise HauberkError(
+            f"{path} has no ham/ or spam/ folder and no TREC index. Name a CSV or TSV file "
+            "itself, or pass messages of one kind with --ham or --spam"
+        )
+    return (
+        replace(found, spam=spam)
+        for folder, spam in folders
+        for found in messages_in(str(folder), reading)
+    )
+
+
+def all_labelled(path: str, spam: bool, reading: Reading) -> Iterator[Found]:
+    """Every message at a path, under one label. Refuses what plainly has labels of its own."""
+    if path != STDIN:
+        _refuse_own_labels(Path(path), spam, reading)
+    return _with_label(path, spam, reading)
+
+
+def _with_label(path: str, spam: bool, reading: Reading) -> Iterator[Found]:
+    for found in messages_in(path, reading):
+        is_named = found.id == path and not path.lower().endswith(".eml")
+        if is_named and found.channel == "mail" and not looks_like_mail(found.raw):
+            name = "standard input" if path == STDIN else path
+            raise HauberkError(
+                f"{name} is not mail: it has no headers. Pass --sms for one text a line, "
+                "and unpack an archive first"
+            )
+        yield replace(found, spam=spam)
+
+
+def _refuse_own_labels(path: Path, spam: bool, reading: Reading) -> None:
+    if path.is_dir():
+        for folder, holds_spam in _class_folders(path):
+            if holds_spam != spam and folder != path:
+                raise HauberkError(
+                    f"{path} is given as {'spam' if spam else 'ham'}, but holds {folder}. "
+                    "Name the folders one by one, or use `hauberk corpus add`"
+                )
+    elif path.suffix.lower() in table.SUFFIXES and table.is_table(
+        path.read_bytes(), str(path), reading.encoding
+    ):
+        raise HauberkError(f"{path} has labels of its own; use `hauberk corpus add {path}`")
+
+
+def _class_folders(folder: Path) -> Iterator[tuple[Path, bool]]:
+    """The innermost folders that are named for a class."""
+    inner = [
+        each
+        for entry in visible_entries(folder)
+        if entry.is_dir() and not folder.resolve().is_relative_to(entry.resolve())
+        for each in _class_folders(entry)
+    ]
+    if not inner and (name := _CLASS_FOLDER.fullmatch(folder.name)):
+        yield folder, name[1].lower() == "spam"
+    yield from inner
