@@ -18,7 +18,8 @@ _ACCENTED_NAME = re.compile(
     r"LATIN (?:CAPITAL|SMALL) LETTER (?:DOTLESS )?([A-Z])(?: WITH .*| BAR)?"
 )
 _LIGATURES = {"ß": "ss", "æ": "ae", "œ": "oe", "ð": "d", "þ": "th", "ŋ": "n", "ə": "e"}
-_PUNCTUATION = {"’": "'", "‘": "'", "ʼ": "'", "´": "'", "‐": "-", "‑": "-", "˗": "-"}
+# U+0092 is the apostrophe of Windows-1252 text that was labelled Latin-1.
+_PUNCTUATION = dict.fromkeys("’‘ʼ´\x92", "'") | dict.fromkeys("‐‑˗", "-")
 # Signs whose letters would run into the word before them, and sigmas that are read as "c".
 _KEPT = "™℠№℃℉℡℅₨ϲϹ"
 # Readers accept these, although Unicode's list of confusables does not go so far.
@@ -57,8 +58,6 @@ def _unstyled(character: str) -> str | None:
     if category == "Nd" or (category == "No" and character.isdigit()):
         return str(unicodedata.digit(character))
     plain = unicodedata.normalize("NFKC", character)
-    if character in _PUNCTUATION:
-        return _PUNCTUATION[character]
     return None if plain == character or character in _KEPT or " " in plain else plain
 
 
@@ -98,6 +97,6 @@ def _table(replacement: Callable[[str], str | None]) -> dict[str, str]:
 
 
 def build() -> None:
-    write_translation("styles", _table(_unstyled))
+    write_translation("styles", _table(_unstyled) | _PUNCTUATION)
     write_translation("accents", _table(_unaccented))
     write_translation("look-alikes", _table(_look_alike))

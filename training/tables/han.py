@@ -15,7 +15,7 @@ UNIFIED = [chr(code) for code in range(0x4E00, 0xA000)]
 EXTENSION = [chr(code) for code in range(0x3400, 0x4DC0)]
 COMMON_CHARACTERS = 3500
 WORDS = 20_000
-SIBLINGS = 4
+SIBLINGS, SECOND_STEPS = 8, 3
 
 Halves = dict[str, list[tuple[str, str]]]
 
@@ -68,7 +68,11 @@ def _look_alikes(characters: list[str], common: list[str], halves: Halves) -> di
             candidates += [body, *holders[body][:SIBLINGS]]
         if kept := [c for c in dict.fromkeys(candidates) if c in known and c != character]:
             table[character] = "".join(kept)
-    return table
+    # A rare character is only ever a disguise, and may be two steps from what it stands for.
+    further = {
+        c: table.get(near[0], "")[:SECOND_STEPS] for c, near in table.items() if c not in known
+    }
+    return {c: "".join(dict.fromkeys(near + further.get(c, ""))) for c, near in table.items()}
 
 
 def _words(simplified: dict[str, str]) -> dict[str, float]:

@@ -5,6 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors.numpy import save
 
 from gateway.scoring.canonical.tables import translation
@@ -74,7 +75,7 @@ def build() -> None:
     misspellings = _misspellings()
     english, foreign = _english(misspellings), _foreign(misspellings)
     words = sorted(english.keys() | foreign.keys(), key=lambda word: (checksum(word), word))
-    columns = {
+    columns: dict[str, NDArray[np.integer]] = {
         "words": np.array([checksum(word) for word in words], np.uint32),
         "english": np.array([round(10 * english.get(word, 0)) for word in words], np.uint8),
         "foreign": np.array([round(10 * foreign.get(word, 0)) for word in words], np.uint8),

@@ -11,7 +11,8 @@ from gateway.scoring.lexicon import english_frequency
 
 OVERRIDE, END_OVERRIDE = "\u202e", "\u202c"
 overridden = lazy(rf"{OVERRIDE}([^{OVERRIDE}{END_OVERRIDE}\r\n]*+)")
-right_to_left = lazy(r"[\p{Arabic}\p{Hebrew}]")
+# An override around Arabic or Hebrew only confirms their own direction.
+left_to_right = lazy(r"[\p{L}\p{So}--[\p{Arabic}\p{Hebrew}]]")
 
 _unusual = lazy(rf"[\p{{M}}\p{{So}}\p{{Sm}}\p{{Sk}}{INVISIBLE}]")
 _invisible = lazy(rf"{INVISIBLE}+")
@@ -38,7 +39,7 @@ _sign_in_word = lazy(rf"{_SIGN}(?:(?<=[A-Za-z].)|(?=[A-Za-z]))")
 def plain_characters(chunk: str) -> tuple[str, list[str]]:
     """The chunk as displayed, in ordinary characters, and the disguises that this took off."""
     marks = []
-    if OVERRIDE in chunk and not right_to_left().search(chunk):
+    if OVERRIDE in chunk and left_to_right().search(chunk):
         chunk = overridden().sub(lambda span: span[1][::-1], chunk)
         marks.append(token.BIDI)
     unusual = _unusual().search(chunk)

@@ -9,25 +9,26 @@ from itertools import takewhile
 
 import regex
 
-from gateway.scoring.canonical.characters import END_OVERRIDE, OVERRIDE, overridden, right_to_left
+from gateway.scoring.canonical.characters import END_OVERRIDE, OVERRIDE, left_to_right, overridden
 from gateway.scoring.canonical.patterns import INVISIBLE, SYMBOL, lazy
 
 # These show as a space, but Unicode does not class them as one.
 _BLANKS = "\u2800\u3164\uffa0"
 _SPACE, _NOT_SPACE = r"[\s\x1c-\x1f]", r"[^\s\x1c-\x1f]"  # as `str.split` sees it
-_NO_WIDTH = rf"[\p{{M}}{INVISIBLE}--{_SPACE}]"
+_NO_WIDTH = rf"[\p{{M}}{INVISIBLE}]"
 _LONE = (
     rf"{_NO_WIDTH}*+(?:{SYMBOL}{{0,2}}{_NOT_SPACE}{_NO_WIDTH}*+{SYMBOL}{{0,3}}+{_NO_WIDTH}*+)?"
     rf"(?<={_NOT_SPACE})(?!{_NOT_SPACE})"
 )
 _lone = lazy(_LONE)
-_lone_run = lazy(rf"(?<!{_NOT_SPACE}){_LONE}(?:{_SPACE}++{_LONE}){{2,1000}}")
-_no_width = lazy(rf"{_NO_WIDTH}+")
+_lone_run = lazy(rf"{_SPACE}(?![A-Za-z]{{2}})\K{_LONE}(?:{_SPACE}++{_LONE}){{2,1000}}")
+_no_width, _space = lazy(rf"{_NO_WIDTH}+"), lazy(_SPACE)
 
 # Encoding turns each character beyond ASCII into a question mark.
 _KINDS = "".join(
     " " if c.isspace() else "a" if c.isalnum() or c == "?" else "." for c in map(chr, range(256))
 ).encode()
+_ASCII = bytes(range(128))
 _CONTROLS = bytes(code for code in (*range(32), 127) if not chr(code).isspace())
 _LETTERS_APART = re.compile(rb" a +(?:\. +)?a ")
 
@@ -37,7 +38,7 @@ def chunks(text: str) -> list[str]:
     text = _as_displayed(text)
     if not _has_letters_apart(text):
         return text.split()
-    found, done = [], 0
+    found, done, text = [], 0, " " + text
     for run in _lone_run().finditer(text):
         if _has_letters_apart(run[0]):
             found += text[done : run.start()].split()
@@ -65,7 +66,11 @@ def without_open_edges(text: str) -> str:
 def _has_letters_apart(text: str) -> bool:
     """A quick test, which is true of a text whenever it is true of some of its pieces in a row."""
     if not text.isascii():
-        text = _no_width().sub("", " ".join(text.split()))
+        unusual = text.encode(errors="replace").translate(None, _ASCII).decode()
+        if _no_width().search(unusual):
+            text = _no_width().sub("", text)
+        for space in set(_space().findall(unusual)):
+            text = text.replace(space, " ")
     kinds = f" {text} ".encode("ascii", "replace").translate(_KINDS, _CONTROLS)
     return _LETTERS_APART.search(kinds) is not None
 
@@ -86,6 +91,6 @@ def _both_readings(override: regex.Match[str]) -> str:
     span = override[1]
     if not any(map(str.isspace, span)):
         return override[0]
-    if right_to_left().search(span):
-        return span
+    if not left_to_right().search(span):
+        return END_OVERRIDE + span
     return f"{OVERRIDE}{END_OVERRIDE}{span[::-1]} {span}"

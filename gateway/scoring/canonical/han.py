@@ -6,6 +6,7 @@ replacement makes the text far more probable.
 """
 
 from functools import cache
+from math import inf
 from operator import add
 
 from gateway.scoring.canonical.patterns import SYMBOL, lazy
@@ -15,10 +16,12 @@ from gateway.scoring.canonical.token import LOOK_ALIKE, SPLIT, SYMBOLS, Token, t
 # Anything but the punctuation that divides ordinary sentences.
 _FILLER = rf'[{SYMBOL}--[,;:()\[\]"。、“”《》「」『』【】…]]'
 HAN_RUN = rf"\p{{Han}}++(?:{_FILLER}{{1,4}}+\p{{Han}}++){{0,1000}}"
+_EVERYDAY = "!?~./-+&—·"  # Fillers that also stand between honest words.
 _fillers = lazy(r"(\P{Han}+)")
 
 # Costs are negative base-10 logarithms of probabilities. A repair must save this much.
-_LOOK_ALIKE_GAIN, _SPLIT_GAIN = 5.0, 5.0
+_LOOK_ALIKE_GAIN, _SPLIT_GAIN = 4.5, 5.0
+_RARE = 5.0  # A look-alike is replaced more readily the more it costs beyond this.
 _TAKEN_NEIGHBOUR = 2.0  # for using a neighbour that already belongs to a word
 _UNKNOWN = 8.0
 _EDGE = "  "
@@ -60,18 +63,19 @@ def han_tokens(run: str, *, chinese: bool) -> list[Token]:
 
 def _with_fillers(pieces: list[str], text: str, found: list[Token | None]) -> list[Token]:
     """Drop inserted symbols, so that the characters on both sides stay neighbours."""
-    costs, padded = _costs(), _EDGE + text + _EDGE
-    tokens: list[Token] = []
-    end = 0
-    for characters, filler in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
-        start, end = end, end + len(characters)
-        tokens += filter(None, found[start:end])
-        around = padded[end : end + 4]
-        between_words = around[:2] in costs and around[2:] in costs
-        if around[1:3] in costs and not between_words:
+    costs = _costs()
+    end = len(pieces[0])
+    tokens = list(filter(None, found[:end]))
+    for before, filler, after in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
+        words_beside = (len(before) > 1 and text[end - 2 : end] in costs) + (
+            len(after) > 1 and text[end : end + 2] in costs
+        )
+        if text[end - 1 : end + 1] in costs and words_beside <= (filler[0] not in _EVERYDAY):
             tokens[-1] = tokens[-1].marked(SYMBOLS)
-        elif filler[:1] in ("!", "?"):
+        elif filler[0] in "!?" and len(before) + len(after) > 2:
             tokens.append(token(filler[0]))
+        tokens += filter(None, found[end : end + len(after)])
+        end += len(after)
     return tokens
 
 
@@ -113,18 +117,21 @@ def _original(around: list[str], before_is_taken: bool, after_is_taken: bool) ->
     """The look-alike of the middle character that makes the likeliest word with a neighbour."""
     before, written, after = around
     cost, look_alikes = _costs().get, _table("han-look-alikes")
-    spare = cost(written, _UNKNOWN) - _LOOK_ALIKE_GAIN
+    rarity = min(cost(written, _UNKNOWN) - _RARE, 1.5)
+    spare = _RARE + 2 * rarity - _LOOK_ALIKE_GAIN
     left = spare + cost(before, _UNKNOWN) - _TAKEN_NEIGHBOUR * before_is_taken
     right = spare + cost(after, _UNKNOWN) - _TAKEN_NEIGHBOUR * after_is_taken
     if max(left, right) < 3:  # No word is that cheap.
         return None
     # In Martian writing the next character may be disguised too.
-    followers = after + (look_alikes.get(after, "") if spare > 1 and right > 8 else "")
+    followers = after + (
+        look_alikes.get(after, "") if min(rarity, cost(after, _UNKNOWN) - _RARE) > 1 else ""
+    )
     best, original = 0.0, None
     for candidate in look_alikes[written]:
-        gain = left - cost(before + candidate, 99)
+        gain = left - cost(before + candidate, inf)
         for follower in followers:
-            gain = max(gain, right - cost(candidate + follower, 99) - 3 * (follower != after))
+            gain = max(gain, right - cost(candidate + follower, inf) - 3 * (follower != after))
         if gain > best:
             best, original = gain, candidate
     return original

@@ -11,6 +11,7 @@ Language = Literal["en", "zh", "other"]
 
 _CHARACTERS_READ, _CHUNKS_READ = 1500, 40
 _CHARACTERS_A_HAN = 8  # Text is Chinese when one character in this many is Han.
+_DOUBT = 1.5  # A foreign word or two is common in English chat.
 _han, _kana = lazy(r"\p{Han}"), lazy(KANA)
 
 
@@ -22,12 +23,12 @@ def language(text: str) -> Language:
         if han * _CHARACTERS_A_HAN > len("".join(sample.split())) and kana * 5 < han:
             return "zh"
     words = (each.word for chunk in chunks(sample)[:_CHUNKS_READ] for each in tokens(chunk))
-    return "other" if sum(map(_foreignness, words)) > 0 else "en"
+    return "other" if sum(map(_foreignness, words)) > _DOUBT else "en"
 
 
 def _foreignness(word: str) -> float:
     if not word.isascii():
-        return float(word[0].isalpha())
+        return 2.0 * word[0].isalpha()
     if len(word) < 2:
         return 0.0
     foreign = foreign_frequency(word)

@@ -5,7 +5,7 @@ from functools import cache
 
 import regex
 
-INVISIBLE = r"[\p{Default_Ignorable_Code_Point}\p{Cf}\p{Cc}--\s]"
+INVISIBLE = r"[\p{Default_Ignorable_Code_Point}\p{Cf}\x00-\x08\x0e-\x1b\x7f]"
 KANA = r"[\p{Hiragana}\p{Katakana}ー]"
 CJK = rf"[\p{{Han}}\p{{Hangul}}{KANA}]"
 SYMBOL = r"[\p{P}\p{S}]"

@@ -11,8 +11,8 @@ from gateway.scoring.lexicon import common_english, is_word
 
 # Costs are negative base-10 logarithms of probabilities.
 _WORD = 9.5  # less the word's Zipf frequency
-_UNKNOWN_WORD, _UNKNOWN_LETTER = 3.5, 1.2
-_ACROSS_WIDE_GAP, _AT_NARROW_GAP = 2.0, 2.0
+_UNKNOWN_WORD, _UNKNOWN_LETTER = 3.0, 1.45
+_ACROSS_WIDE_GAP, _AT_NARROW_GAP = 4.0, 2.0
 _PREFIX = float("inf")
 
 # Only boundaries are sought here, so letters that may stand for each other are merged.

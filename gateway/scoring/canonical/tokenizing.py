@@ -29,7 +29,8 @@ _parts = lazy(rf"(?P<number>{NUMBER})|(?P<word>{LETTER}[{LETTER}']*+)|{_SIGN}")
 _letters = lazy(rf"{LETTER}+")
 _kana, _han = lazy(KANA), lazy(r"\p{Han}")
 
-_PLAIN_WORD = re.compile(r"""[("'<*]*([A-Za-z]+)[.,:;)"'>*]*""")
+_LONGEST_SINGLE_WORD = 18
+_PLAIN_WORD = re.compile(rf"""[("'<*]*+([A-Za-z]{{1,{_LONGEST_SINGLE_WORD}}})[.,:;)"'>*]*+""")
 _CODE = re.compile(r"(?:\d[A-Za-z]+\d.*){2}|[A-Za-z]\d+[A-Za-z]+\d")
 _SPACES = re.compile(r"(\s+)")
 # Honestly written with dots or spaces.
@@ -98,7 +99,7 @@ def _spelled(written: str) -> list[Token]:
         return number_tokens(written)
     joined = written.replace("'", "")
     if joined.isalpha():
-        return [word_token(joined)]
+        return _run_together(joined) or [word_token(joined)]
     if leet := leet_token(joined):
         return [leet]
     if len(joined) >= 6 and joined.isalnum() and _CODE.search(joined[: 2 * LONGEST_WORD]):
@@ -112,6 +113,15 @@ def _spelled(written: str) -> list[Token]:
         else:
             found.append(_sign(part[0]))
     return found
+
+
+def _run_together(letters: str) -> list[Token]:
+    """The words of "claimyourprizetoday", and nothing for one word or for random letters."""
+    if len(letters) <= _LONGEST_SINGLE_WORD:
+        return []
+    found = list(map(word_token, with_word_breaks(letters).split()))
+    known = [word for word, *_ in found if len(word) > 2 and english_frequency(word) >= FAMILIAR]
+    return found if len("".join(known)) >= 0.8 * len(letters) else []
 
 
 def _dotted(fragments: list[str]) -> list[Token]:
@@ -136,6 +146,8 @@ def _spaced_out(text: str) -> list[Token]:
     usual = min(gaps, key=len, default="")
     ends = accumulate(map(len, pieces[::2]))
     wide_gaps = {end for end, gap in zip(ends, gaps, strict=False) if len(gap) > len(usual)}
+    if len(wide_gaps) * 5 > len(gaps) * 2:  # Gaps that vary this much say nothing about words.
+        wide_gaps = set()
     return _rejoined(letters, wide_gaps, _scan) or _scan(text)
 
 

@@ -28,8 +28,11 @@ _latin_like = lazy(
 )
 # Among Latin letters these pass, but a short word made with them is plainly not Latin.
 _UNCONVINCING = frozenset("бвгджийкмнптцшщъьэяДИЙПШЯβηθμπςστχΔΛΣ")
-_QUANTITY = re.compile(r"\W?\d+(?:st|nd|rd|th|[ap]m|[kmgt]b|mg|ml|[kcm]m|hrs?|[dghkmpsx])|\W\d+")
+_QUANTITY = re.compile(
+    r"\W?\d+(?:st|nd|rd|th|[ap]m|[kmgt]b|m[gls]|[kcmnu]m|[nup]s|ft|hrs?|[dghklmpstx])|\W\d+"
+)
 _DIGIT_INSIDE = re.compile(r"[a-z]+(?:[0134@$][a-z]+){1,2}")
+_MAY_HOLD_LOOK_ALIKE = re.compile("rn|vv|I|[A-Z]l|l[A-Z]")
 _LETTERS = re.compile(r"[a-z]+")
 
 
@@ -51,6 +54,8 @@ def leet_token(written: str) -> Token | None:
         return None
     choices = (LEET_LETTERS.get(character, character) for character in spelling)
     readings = ["".join(letters) for letters in islice(product(*choices), _MOST_READINGS)]
+    if not readings[0].isalpha():
+        return None
     word = max(readings, key=english_frequency)
     if _is_likely_leet(written, word, stems):
         return token(word, *_style(written), LEET)
@@ -70,7 +75,9 @@ def _is_likely_leet(written: str, word: str, stems: list[str]) -> bool:
         return False  # "page5" and "$free" are not "pages" and "sfree".
     if len(word) == 2:  # "A5" and "M3" are names of things.
         return frequency >= 6 and not written.isupper()
-    return frequency >= (4.0 if len(word) == 3 else FAMILIAR)
+    if len(word) == 3:  # So are "C14" and "1e9".
+        return frequency >= 4 and (len("".join(stems)) == 2 or written[0].islower())
+    return frequency >= FAMILIAR
 
 
 def _style(written: str) -> tuple[str, ...]:
@@ -80,18 +87,19 @@ def _style(written: str) -> tuple[str, ...]:
 def _from_ascii(written: str) -> tuple[str, tuple[str, ...]]:
     """ASCII has look-alikes of its own: "cIick", "CLlCK", "rnoney", "vvin"."""
     word = written.lower()
-    suspect = (
-        "rn" in word or "vv" in word or (word != written and ("I" in written or "l" in written))
-    )
-    if suspect and len(word) >= 3 and not is_word(word):
-        readings = [word.replace("rn", "m").replace("vv", "w")]
+    if _MAY_HOLD_LOOK_ALIKE.search(written) and len(word) >= 4 and not is_word(word):
+        readings = [written.replace("rn", "m").replace("vv", "w").lower()]
         if not written.isupper():
-            mostly_capitals = written.replace("l", "I").isupper()
-            readings.append(written.replace(*("lI" if mostly_capitals else "Il")).lower())
+            readings += written.replace("I", "l").lower(), _among_capitals(written)
         reading = max(readings, key=english_frequency)
         if english_frequency(reading) >= FAMILIAR:
             return reading, (LOOK_ALIKE,)
     return word, ()
+
+
+def _among_capitals(written: str) -> str:
+    capitals = written.replace("l", "I")
+    return (capitals if capitals.isupper() else written).lower()
 
 
 def _from_unicode(written: str) -> tuple[str, tuple[str, ...]]:
