@@ -39,8 +39,9 @@ _META_CHARSET = re.compile(rb"""(?:charset|encoding)\s?=\s?["']?([\w-]{1,40})"""
 _EMBEDDED_FILE = re.compile(
     r""";base64,((?:\s*+[a-z0-9+/=]{40,}+)++(?:\s++[a-z0-9+/=]++(?=["')]))?)""", re.I | re.A
 )
-# Parsing more tags than this takes several milliseconds.
-_MANY_TAGS = 5000
+STYLE_ELEMENT = re.compile(r"<style\b([^<>]*+)>((?:[^<]++|<(?!/style))*+)", re.I)
+# Reading more than any of these can take tens of milliseconds.
+_MANY_TAGS, _MANY_LINKS, _MUCH_CSS = 5000, 1000, 32_000
 
 _RISKY_EXTENSIONS = {
     "executable-attachment": """exe scr com pif bat cmd js jse vbs vbe wsf wsh hta lnk msi msix jar
@@ -102,9 +103,15 @@ def markup_of(part: Part) -> tuple[str, list[bytes]]:
 def is_costly(part: Part) -> bool:
     """Whether reading this part takes a native decoder, or a long parse."""
     formats = formats_of(part)
-    if formats == [Format.PLAIN]:
-        return False
     if Format.PDF in formats or Format.IMAGE in formats:
         return True
-    markup, images = markup_of(part) if formats != [Format.OTHER] else ("", [])
-    return bool(images) or markup.count("<") + markup.count("{") > _MANY_TAGS
+    if formats == [Format.OTHER]:
+        return False
+    if formats == [Format.PLAIN]:
+        return part.content.count(b"://") > _MANY_LINKS
+    markup, images = markup_of(part)
+    if len(markup) < _MUCH_CSS // 2:
+        return bool(images)
+    css = sum(len(sheet) for _, sheet in STYLE_ELEMENT.findall(markup))
+    is_long = markup.count("<") > _MANY_TAGS or markup.count("://") > _MANY_LINKS
+    return bool(images) or is_long or css > _MUCH_CSS

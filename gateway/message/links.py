@@ -43,7 +43,7 @@ class Links:
         self, links: Sequence[tuple[str, str]], features: Sequence[tuple[str, str]]
     ) -> tuple[str, ...]:
         """Take in one view's links, images and forms, and return its traits."""
-        traits = {f"markup:{kind}" for kind, _ in features if kind in ("image", "form", "script")}
+        traits = {f"markup:{kind}" for kind, _ in features if kind in ("image", "form")}
         base = next((address for kind, address in features if kind == "base"), "")
         others = [(to, "") for kind, to in features if kind in ("area", "form", "refresh")]
         domains: dict[str, None] = {}

@@ -23,8 +23,7 @@ from gateway.message.sender import (
     subject_traits,
 )
 
-_HEAVY_SIZE = 128 * KIB
-_MANY_PARTS = 40
+_LIGHT = Limits(size=128 * KIB, parts=40, expansion=1024 * KIB)
 _READ_FIELDS = (b"subject", b"from", b"reply-to", b"message-id", b"authentication-results")
 
 
@@ -49,14 +48,12 @@ class Reader:
 
     def is_heavy(self, raw: bytes) -> bool:
         """Whether reading this could hold up an event loop, or crash in a native decoder."""
-        if len(raw) > _HEAVY_SIZE:
+        if len(raw) > _LIGHT.size:
             return True
         try:
-            leaves = MimeParser(self.limits).parse(raw).leaves()
+            return any(map(is_costly, MimeParser(_LIGHT).parse(raw).leaves()))
         except LimitExceeded:
-            # Reading it is refused just as quickly.
-            return False
-        return len(leaves) > _MANY_PARTS or any(map(is_costly, leaves))
+            return True
 
     def _read_sms(self, raw: bytes) -> Message:
         text = decode(raw, "utf-8")

@@ -148,7 +148,6 @@ def _longhands(name: str, value: str) -> list[tuple[str, str]]:
 
 def _longhand(name: str, text: str, doubtful: bool) -> Declarations:
     value = _PARSERS[name](text)
-    name = "font-size" if name == "font" else name
     if text in ("inherit", "unset", "revert", "currentcolor") and value is None:
         value = Keyword.INHERIT
     elif name == "color" and text == "initial":
@@ -159,7 +158,9 @@ def _longhand(name: str, text: str, doubtful: bool) -> Declarations:
         value, doubtful = quirk, True
     if value is None:
         return ()
-    if name in _OFFSETS:
+    if name == "font":
+        name = "font-size"
+    elif name in _OFFSETS:
         # All that matters is whether it is far, and fewer distinct values cache better.
         value = isinstance(value, float) and (value <= -500 or 2000 <= value < float("inf"))
     elif name.startswith(("padding", "min-")) or name.endswith(("width", "height")):

@@ -6,13 +6,13 @@ from itertools import pairwise
 
 from bs4 import BeautifulSoup
 
+from gateway.message.formats import STYLE_ELEMENT
 from gateway.message.html.builder import BREAK, IMAGE, Recorder, RenderingBuilder, Span
 from gateway.message.html.look import EVERYWHERE, LEAST, MOST, USUAL
 from gateway.message.html.nesting import as_browsers_nest
 from gateway.message.html.sheet import Sheet
 from gateway.message.limits import Limits
 
-_STYLE_ELEMENT = re.compile(r"<style\b([^<>]*+)>((?:[^<]++|<(?!/style))*+)", re.I)
 _MEDIA = re.compile(r"""\bmedia\s*+=\s*+(?:"([^"]*+)|'([^']*+)|(\S*+))""", re.I)
 _LINE_ENDS = re.compile(r"\0[\0 ]*+")
 _MARKUP = re.compile(r"<[^<>]*+>|&nbsp;|&#?\w{1,8};")
@@ -41,7 +41,7 @@ def render(markup: str, limits: Limits) -> Page:
 
     # Rules apply to what comes before them too, so they are found ahead of the parse. That guess
     # is wrong where a <style> sits in a comment or an attribute, and then we parse again.
-    guessed = [(css, _media(attributes)) for attributes, css in _STYLE_ELEMENT.findall(markup)]
+    guessed = [(css, _media(attributes)) for attributes, css in STYLE_ELEMENT.findall(markup)]
     sheet = _sheet(guessed, limits)
     record = _record(markup, sheet, limits)
     if _squeezed(record.style_sheets) != _squeezed(guessed):
@@ -60,7 +60,7 @@ def render(markup: str, limits: Limits) -> Page:
     )
     most = _with_asides(most, record.asides, sheet.generated, limits)
     others = (each for each in (most, least) if each is not usual and (each.text or each.links))
-    hidden = " ".join((hidden, *map(_tidy, record.stuffed_titles))).strip()
+    hidden = " ".join((hidden, *record.stuffed_titles)).strip()
     return Page(tuple(dict.fromkeys((usual, *others))), hidden)
 
 

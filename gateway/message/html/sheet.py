@@ -58,10 +58,10 @@ class Sheet:
 
     def add(self, css: str, media: str = "") -> None:
         for selectors, block, doubtful in _rules(css, bool(media) and _is_conditional(media)):
+            self._spend(len(selectors) // 16)
             if "content" in block and (":before" in selectors or ":after" in selectors):
                 self.generated += (unescape(found[2]) for found in _GENERATED.finditer(block))
             if declarations := parse_declarations(block):
-                self._spend(len(selectors) // 16)
                 for selector in parse_selectors(selectors):
                     self._add_rule(selector, declarations, doubtful or selector.doubtful)
 
@@ -149,7 +149,7 @@ def _rules(css: str, doubtful: bool) -> Iterator[tuple[str, str, bool]]:
     for text, brace in _UP_TO_BRACE.findall(css):
         selectors, in_doubt = open_blocks[-1] if open_blocks else ("", doubtful)
         if brace == "{":
-            before, _, prelude = text.rpartition(";")
+            before, semicolon, prelude = text.rpartition(";")
             if selectors and before:
                 yield selectors, before, in_doubt
             prelude = prelude.strip()
@@ -159,7 +159,7 @@ def _rules(css: str, doubtful: bool) -> Iterator[tuple[str, str, bool]]:
                 open_blocks.append(("", True))
             else:
                 # A stray ";" voids the rule that follows, unless it ends an at-rule.
-                stray = bool(before) and not before.lstrip().startswith("@")
+                stray = bool(semicolon) and not before.lstrip().startswith("@")
                 open_blocks.append((prelude.replace("&", ""), in_doubt or stray or bool(selectors)))
         elif open_blocks:
             open_blocks.pop()
