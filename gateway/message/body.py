@@ -16,6 +16,8 @@ from gateway.message.plain import calendar_text, plain_text, without_armour
 Kind = Literal["plain", "html", "attachment"]
 
 MOST_VIEWS = 48
+# The start of each attachment is read even when others have spent the budget.
+_ALWAYS_READ = 4096
 # More letters than any preheader has.
 _SALT = re.compile(r"(?:[\W\d_]*+.){600}", re.S)
 
@@ -29,7 +31,7 @@ class Body:
         self._limits = limits
         self._ocr = ocr
         self._views: list[View] = []
-        self._characters = 0
+        self._characters = self._attached_characters = 0
         self._pictures: PictureReader | None = None
 
     def views(self, root: Part) -> tuple[View, ...]:
@@ -73,29 +75,50 @@ class Body:
         first = len(self._views)
         for index, form in enumerate(formats_of(part)):
             inline = not (attached or index) and part.type.startswith("text/")
-            if form is Format.PLAIN:
-                text = plain_text(decode(part.content, part.charset), part.parameters)
-                is_body = inline and part.type != "text/rfc822-headers"
-                self._text(text, "plain" if is_body else "attachment")
+            if form in (Format.PDF, Format.IMAGE):
+                self._picture(part.content, form is Format.PDF, part.filename or part.type)
             elif form in (Format.HTML, Format.SVG):
                 is_file = part.attached or not part.type.startswith("text/") or index > 0
                 if is_file and (form is Format.HTML or part.attached):
                     self.signals.add(f"{form.name.lower()}-attachment")
-                self._html(*markup_of(part), "html" if inline else "attachment", is_file)
-            elif form is Format.CALENDAR:
-                text, markup = calendar_text(decode(part.content, part.charset))
-                self._text(text, "attachment")
-                if markup:
-                    self._html(markup, [], "attachment", is_file=False)
+                markup, images = markup_of(part)
+                markup = markup if inline else self._within_budget(markup, part)
+                self._html(markup, images, "html" if inline else "attachment", is_file)
             elif form is not Format.OTHER:
-                self._picture(part.content, form is Format.PDF, part.filename or part.type)
+                source = decode(part.content, part.charset)
+                self._plain(
+                    source if inline else self._within_budget(source, part), part, form, inline
+                )
         return [view for view in self._views[first : first + 1] if view.kind != "attachment"]
+
+    def _plain(self, source: str, part: Part, form: Format, inline: bool) -> None:
+        if form is Format.CALENDAR:
+            text, markup = calendar_text(source)
+            self._text(text, "attachment")
+            if markup:
+                self._html(markup, [], "attachment", is_file=False)
+        else:
+            is_body = inline and part.type != "text/rfc822-headers"
+            self._text(plain_text(source, part.parameters), "plain" if is_body else "attachment")
+
+    def _within_budget(self, text: str, part: Part) -> str:
+        """A long log or table is no reason to refuse a message."""
+        allowed = max(self._limits.attachment_text - self._attached_characters, _ALWAYS_READ)
+        self._attached_characters += len(text)
+        if len(text) > allowed:
+            self._skipped(part.filename or part.type, "it is over the text budget")
+        return text[:allowed]
+
+    def _skipped(self, name: str, reason: str) -> None:
+        self.notes.append(f"{name[:80]!r} was not read in full: {reason}")
+        self.signals.add("attachment-not-read")
 
     def _count(self, text: str) -> None:
         self._characters += len(text)
         self._limits.check("text", self._characters)
 
     def _text(self, text: str, kind: Kind, traits: tuple[str, ...] = ()) -> None:
+        text = text.replace("\0", "")
         self._count(text)
         self.links.add_written(text)
         self._views.append(View(text, kind, traits))
@@ -125,8 +148,7 @@ class Body:
         self._pictures = self._pictures or PictureReader(self._limits, self._ocr)
         found = self._pictures.read(data, is_pdf)
         if found.skipped:
-            self.notes.append(f"{name[:80]!r} was not read in full: {found.skipped}")
-            self.signals.add("attachment-not-read")
+            self._skipped(name, found.skipped)
         traits = self.links.add_marked_up([(link, link) for link in found.links], ())
         self._text("\n".join(found.texts).strip(), "attachment", traits)
         for payload in found.qr_codes:

@@ -32,9 +32,11 @@ class Limits:
 
     # Past one of these budgets the rest of the attachment is skipped and noted.
     attachment_size: int = 20 * MIB
-    attachment_seconds: float = 3.0
     pdf_pages: int = 20
     image_pixels: int = 25_000_000
+    # These two are shared by all the attachments of a message.
+    attachment_text: int = 1 * MIB
+    attachment_seconds: float = 3.0
 
     def __post_init__(self) -> None:
         for name, amount in asdict(self).items():

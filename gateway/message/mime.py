@@ -12,6 +12,7 @@ from gateway.message.transfer import readings
 _CONTENT_FIELD = re.compile(
     rb"\ncontent-(type|transfer-encoding|disposition)[ \t]*+(:.*+(?:\n[ \t].*+)*+)", re.I
 )
+_STRAY_LINE = re.compile(rb"\n(?![ \t]|[!-9;-~]++[ \t]*+:|>?From )(.++)")
 _COMMENT = re.compile(r"\([^()]*+\)")
 _TYPE = re.compile(r"\s*+\"?([\w.+-]++)\s*+/\s*+([\w.+-]++)")
 _TOKEN = re.compile(r"[\w-]++")
@@ -19,7 +20,7 @@ _PARAMETER = re.compile(
     r"""[;\s]([\w-]++)(?:\*(\d{1,4}))?(\*?) ?= ?(?:"((?:[^"\\]|\\.)*+)"?|([^;]*+))"""
 )
 _SMIME_TYPES = ("application/pkcs7-mime", "application/x-pkcs7-mime")
-_MESSAGE_TYPES = ("message/rfc822", "message/global", "message/news")
+_MESSAGE_TYPES = ("message/rfc822", "message/global", "message/news", "message/partial")
 _SIGNED_CONTENT = re.compile(rb"content-type:", re.I)
 _FIRST_DELIMITER = re.compile(rb"^--(\S{1,200}+)[ \t]*+\r?\ncontent-", re.I | re.M)
 
@@ -97,6 +98,9 @@ class MimeParser:
                 part = _labelled(head, content_type, disposition)
                 self._fill(part, content, depth)
                 versions.append(part)
+        if stray := _STRAY_LINE.findall(head):
+            # Some clients take the first line that is no field for the start of the body.
+            versions.append(Part(b"", "text/plain", {}, attached=True, content=b"\n".join(stray)))
         if len(versions) == 1:
             return versions[0]
         return Part(head, "multipart/alternative", {}, children=versions[::-1])

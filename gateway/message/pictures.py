@@ -81,7 +81,7 @@ class PictureReader:
         import zxingcpp
 
         codes = zxingcpp.read_barcodes(image, formats=zxingcpp.BarcodeFormat.QRCode)
-        found.qr_codes += (code.text for code in codes)
+        found.qr_codes += (code.text.replace("\0", "") for code in codes)
         if ocr and (seconds := self.seconds_left) > 0:
             import pytesseract
 

@@ -22,7 +22,7 @@ _CALENDAR_ESCAPE = re.compile(r"\\(.)")
 
 
 def plain_text(text: str, parameters: Mapping[str, str]) -> str:
-    text = text.replace("\r\n", "\n").replace("\0", "")
+    text = text.replace("\r\n", "\n")
     # RFC 3676: with DelSp, a line may be broken in the middle of a word.
     if parameters.get("delsp", "").lower() == "yes":
         text = text.replace(" \n", "")

@@ -56,7 +56,7 @@ class Reader:
             return True
 
     def _read_sms(self, raw: bytes) -> Message:
-        text = decode(raw, "utf-8")
+        text = decode(raw, "utf-8").replace("\0", "")
         self.limits.check("text", len(text))
         links = Links()
         links.add_written(text)
@@ -70,7 +70,7 @@ class Reader:
         body = Body(self.limits, self.ocr)
         views = body.views(root)
         fields = header_fields(root.head)
-        charset = root.leaves()[0].charset
+        charset = next((leaf.charset for leaf in root.leaves() if leaf.charset), "")
 
         shown: dict[bytes, list[str]] = {name: [] for name in _READ_FIELDS}
         for name, raw_field in fields:

@@ -122,6 +122,13 @@ def test_what_is_past_a_budget_is_skipped_and_noted(limits, content, note):
     assert message.signals == ("attachment-not-read",)
 
 
+def test_a_huge_text_attachment_is_cut_short_and_not_refused():
+    table = attachment("1,2,3\n" * 3_000_000, "text/csv", "a.csv")
+    message = read(carrying(table, attachment("Sign in", "text/plain", "b.txt")))
+    assert attached_texts(message)[1] == "Sign in"
+    assert message.notes == ("'a.csv' was not read in full: it is over the text budget",)
+
+
 @pytest.mark.needs("tesseract")
 def test_text_in_images_is_read_only_when_ocr_is_on():
     image = Image.new("L", (600, 120), "white")

@@ -71,7 +71,9 @@ def test_well_formed_text_parts_agree_with_the_standard_library(corpora, folder)
         if any(part.defects or part.get_content_type() in HEADERS_ONLY for part in parts):
             continue
         for part in parts:
-            if part.get_content_maintype() == "text":
+            # Older versions fail to decode where a space follows the encoding's name.
+            is_padded = part.get("Content-Transfer-Encoding", "").endswith(" ")
+            if part.get_content_maintype() == "text" and not is_padded:
                 content = b"".join(part.get_payload(decode=True).split())
                 compared += 1
                 if content and not part.defects and content not in ours:

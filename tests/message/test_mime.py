@@ -102,6 +102,10 @@ def test_conflicting_labels_are_read_both_ways():
     assert texts(raw) == ["offer"]
 
 
+def test_text_among_the_headers_does_not_escape():
+    assert texts(b"Subject: hi\ncheap pills\n\nminutes") == ["minutes", "cheap pills"]
+
+
 def test_preamble_and_epilogue_are_not_shown():
     raw = part("salt\r\n--b\r\n\r\noffer\r\n--b--\r\nsalt", "multipart/mixed; boundary=b")
     assert texts(raw) == ["offer"]

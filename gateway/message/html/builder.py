@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from bs4.builder import LXMLTreeBuilder
+from bs4.builder._lxml import LXMLTreeBuilder
 from lxml import etree
 
 from gateway.message.html.attributes import (
@@ -18,7 +18,7 @@ from gateway.message.html.attributes import (
 from gateway.message.html.declarations import Declarations, parse_declarations
 from gateway.message.html.look import EVERYWHERE, GONE, MOST, PAGE, Look, cascade
 from gateway.message.html.nesting import LOOK_BACK, TABLE_FRAME, is_misplaced
-from gateway.message.html.sheet import NO_RULES, Context, Matched, Sheet
+from gateway.message.html.sheet import NO_RULES, SOME_CLIENTS, Context, Matched, Sheet
 from gateway.message.limits import Limits
 
 # Markers among the pieces of text. The parser itself never emits NUL.
@@ -31,12 +31,12 @@ CODE = 8
 Span = tuple[int, int, bool]
 
 _CODE_TAGS = frozenset(("style", "script", "title"))
-# Inside these, browsers read what looks like code as markup.
-_FOREIGN_TAGS = frozenset(("svg", "math", "select", "noscript"))
+# Inside these, browsers may take what looks like code for markup, or not apply it.
+_FOREIGN_TAGS = frozenset(("svg", "math", "select", "noscript", "template"))
 _SPECIAL_TAGS = _CODE_TAGS | _FOREIGN_TAGS | {"a", "area", "img", "image", "input", "form"}
 _SPECIAL_TAGS |= {"meta", "base"}
 _CONDITIONAL = re.compile(r"\[if [^\]]{0,200}\]>", re.I)
-_OFFICE_SETTINGS = re.compile(r"<xml>(?:[^<]++|<(?!/?xml>))*+", re.I)
+_NOT_CONTENT = re.compile(r"<(xml|style)\b(?:[^<]++|<(?!/\1))*+", re.I)
 _LONGEST_TITLE = 300
 _LONGEST_CACHED = 1000
 
@@ -145,7 +145,9 @@ class Recorder:
             if get("http-equiv", "").lower() == "refresh":
                 self.features.append(("refresh", get("content", "").partition("=")[2], EVERYWHERE))
         elif tag in _CODE_TAGS:
-            self._code = (get("media", ""), len(self.pieces))
+            applies = get("type", "").lower() in ("", "text/css") and "title" not in attributes
+            applies = applies and not self._foreign
+            self._code = (get("media", "") if applies else SOME_CLIENTS, len(self.pieces))
             if tag == "script" and "json" not in get("type", ""):
                 self.features.append((tag, "", EVERYWHERE))
         elif tag == "input":
@@ -204,7 +206,7 @@ class Recorder:
 
     def comment(self, text: str) -> None:
         if condition := _CONDITIONAL.match(text):
-            self.asides.append(_OFFICE_SETTINGS.sub("", text[condition.end() :]))
+            self.asides.append(_NOT_CONTENT.sub("", text[condition.end() :]))
         elif self._foreign and text.startswith("[CDATA["):
             self.data(text[7:].removesuffix("]]"))
 

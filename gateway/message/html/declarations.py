@@ -19,6 +19,8 @@ class Declaration(NamedTuple):
 
 Declarations = tuple[Declaration, ...]
 
+SOME_WAY, FAR = 1, 2
+
 STRING = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
 COMMENT = r"/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
 _OPAQUE = re.compile(rf"\\.|{STRING}|{COMMENT}|\([^()]*+\)?|\{{[^{{}}]*+\}}?|\[[^\[\]]*+\]?", re.S)
@@ -76,12 +78,18 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("width", "max-width", "min-width"), values.length),
     **dict.fromkeys(("height", "max-height", "min-height"), values.length),
     **dict.fromkeys(("left", "top", "right", "margin-left", "margin-top"), values.length),
-    **dict.fromkeys(("text-indent", "padding-top", "padding-bottom"), values.length),
+    **dict.fromkeys(
+        ("text-indent", "padding-left", "padding-top", "padding-bottom"), values.length
+    ),
 }
+# Properties that some clients apply, by the one that has much the same effect.
 _ALIASES = {"-webkit-text-fill-color": "color", "-webkit-text-stroke": "text-shadow"}
+_ALIASES |= dict.fromkeys(("background-clip", "-webkit-background-clip"), "text-shadow")
+_ANIMATIONS = ("animation", "animation-name", "-webkit-animation")
+_FADES_IN = (Declaration("opacity", 1.0, True, True), Declaration("visibility", True, True, True))
 _SHORTHANDS = ("background", "margin", "padding", "all")
-_RELEVANT = frozenset((*_PARSERS, *_ALIASES, *_SHORTHANDS))
-_OFFSETS = ("left", "top", "right", "margin-left", "margin-top", "text-indent")
+_RELEVANT = frozenset((*_PARSERS, *_ALIASES, *_ANIMATIONS, *_SHORTHANDS))
+OFFSETS = ("left", "top", "right", "margin-left", "margin-top", "text-indent", "padding-left")
 _INHERITED = ("color", "font-size", "visibility")
 
 
@@ -118,6 +126,8 @@ def _declaration(text: str) -> Declarations:
     name = unescape(name.strip(" \t\r\n\f"))
     if name not in _RELEVANT:
         return ()
+    if name in _ANIMATIONS:
+        return _FADES_IN
     value, important = _IMPORTANT.subn("", unescape(_SPACE.sub(" ", value).strip(" ")))
     return tuple(
         declaration._replace(important=bool(important))
@@ -143,7 +153,7 @@ def _longhands(name: str, value: str) -> list[tuple[str, str]]:
     top, _, bottom, left = (words * 4)[:4] if len(words) != 3 else (*words, words[1])
     if name == "margin":
         return [("margin-top", top), ("margin-left", left)]
-    return [("padding-top", top), ("padding-bottom", bottom)]
+    return [("padding-top", top), ("padding-bottom", bottom), ("padding-left", left)]
 
 
 def _longhand(name: str, text: str, doubtful: bool) -> Declarations:
@@ -160,12 +170,18 @@ def _longhand(name: str, text: str, doubtful: bool) -> Declarations:
         return ()
     if name == "font":
         name = "font-size"
-    elif name in _OFFSETS:
-        # All that matters is whether it is far, and fewer distinct values cache better.
-        value = isinstance(value, float) and (value <= -500 or 2000 <= value < float("inf"))
+    elif name in OFFSETS:
+        value = _distance(value) if isinstance(value, int | float) else value
     elif name.startswith(("padding", "min-")) or name.endswith(("width", "height")):
         value = value if isinstance(value, Keyword) else bool(0 <= value <= 2)
     return (Declaration(name, value, doubtful=doubtful or name == "mso-hide"),)
+
+
+def _distance(pixels: float) -> int:
+    """Only its order of size matters, and fewer distinct values cache better."""
+    if pixels <= -500 or 2000 <= pixels < float("inf"):
+        return FAR
+    return SOME_WAY if 100 <= pixels < 2000 else 0
 
 
 def _in_quirks_mode(name: str, text: str) -> Any:

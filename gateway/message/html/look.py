@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from gateway.message.html.declarations import Declaration, Declarations
+from gateway.message.html.declarations import FAR, OFFSETS, Declaration, Declarations
 from gateway.message.html.values import BLACK, MEDIUM, TRANSPARENT, WHITE, Colour, Keyword, over
 
 USUAL, MOST, LEAST = RENDERINGS = (1, 2, 4)
@@ -30,8 +30,10 @@ _EXTREMES: dict[str, tuple[Any, Any]] = {
     "color": (TRANSPARENT, None),
     "background-color": (TRANSPARENT, None),
     "position": ("out", "static"),
+    **dict.fromkeys(OFFSETS, (FAR, 0)),
 }
 _REVEAL_WHEN_TRUE = ("background-image", "text-shadow")
+_VARY_BY_RENDERING = (*_REVEAL_WHEN_TRUE, *OFFSETS, "position")
 
 
 class Style(NamedTuple):
@@ -43,6 +45,8 @@ class Style(NamedTuple):
     colour: Colour | None = BLACK
     background: Colour | None = WHITE
     indented_away: bool = False
+    # Off the screen, or in a collapsed box.
+    out_of_sight: bool = False
 
 
 class Look:
@@ -55,7 +59,7 @@ class Look:
         # Masks of the renderings that show an image here, and that show text here.
         self.shown = self.text_shown = 0
         for rendering, style in zip(RENDERINGS, styles, strict=True):
-            if style and style.visible and style.opacity > 0.05:
+            if style and style.visible and style.opacity > 0.05 and not style.out_of_sight:
                 self.shown |= rendering
                 self.text_shown |= rendering if _is_legible(style, rendering) else 0
 
@@ -83,7 +87,8 @@ def cascade(parent: Look, tag: str, declarations: Declarations) -> tuple[Look, s
     sure = {each.name: each.value for each in ordered if not each.doubtful}
     in_doubt = any(each.doubtful for each in ordered)
     first = parent.styles[0]
-    if in_doubt or tag == "table" or sure.keys() & _REVEAL_WHEN_TRUE or len({*parent.styles}) > 1:
+    may_differ = in_doubt or tag == "table" or any(map(sure.get, _VARY_BY_RENDERING))
+    if may_differ or len({*parent.styles}) > 1:
         styles = tuple(
             style and _inherit(style, tag, _winners(ordered, way) if in_doubt else sure, way)
             for way, style in zip(RENDERINGS, parent.styles, strict=True)
@@ -130,9 +135,6 @@ def _inherit(parent: Style, tag: str, declared: dict[str, Any], rendering: int) 
     display = own.get("display") or DEFAULT_DISPLAY.get(tag, "inline")
     if display == "none" or own.get("mso-hide"):
         return None
-    # A child can come back from far away, which we do not follow.
-    if _is_clipped(own, tag, display) or _is_moved_away(own, display):
-        return None
     if tag == "table" and rendering == MOST:
         # Without a doctype, and in Outlook, a table does not inherit its font.
         parent = _legible(parent)
@@ -146,7 +148,8 @@ def _inherit(parent: Style, tag: str, declared: dict[str, Any], rendering: int) 
         _background(parent.background, own, rendering),
         parent.indented_away
         if display == "inline"
-        else own.get("text-indent", parent.indented_away),
+        else own.get("text-indent", parent.indented_away * FAR) == FAR,
+        _is_out_of_sight(parent.out_of_sight, own, tag, display, rendering),
     )
 
 
@@ -184,10 +187,19 @@ def _is_clipped(own: dict[str, Any], tag: str, display: str) -> bool:
     return bool((flat or narrow) and (get("overflow") or get("overflow-x") or get("overflow-y")))
 
 
-def _is_moved_away(own: dict[str, Any], display: str) -> bool:
-    get = own.get
-    if get("position", "static") != "static" and (get("left") or get("top") or get("right")):
+def _is_out_of_sight(
+    inherited: bool, own: dict[str, Any], tag: str, display: str, rendering: int
+) -> bool:
+    offsets = {name: own[name] for name in OFFSETS if own.get(name)}
+    if inherited:
+        # We do no layout, so a child that moves may have come back.
+        return not (rendering == MOST and (offsets or own.get("position") == "out"))
+    if rendering == MOST and "padding-left" in offsets:
+        return False
+    far = {name for name, distance in offsets.items() if distance == FAR}
+    if own.get("position", "static") != "static" and far & {"left", "top", "right"}:
         return True
-    return display not in ("inline", "cell") and bool(
-        get("margin-left") or get("margin-top") or get("transform")
-    )
+    is_box = display not in ("inline", "cell")
+    if is_box and (far & {"margin-left", "margin-top"} or own.get("transform")):
+        return True
+    return _is_clipped(own, tag, display)

@@ -39,7 +39,9 @@ _HOLD_NOTHING = frozenset(
 )
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 # The open elements that a start tag ends.
-_ENDS = {tag: (tag,) for tag in ("a", "li", "button", "nobr", "option", "form", "select", "body")}
+_ENDS: dict[str, tuple[str, ...]] = {
+    tag: (tag,) for tag in ("a", "li", "button", "nobr", "option", "form", "select", "body")
+}
 _ENDS |= dict.fromkeys(_HEADINGS, _HEADINGS) | dict.fromkeys(("dd", "dt"), ("dd", "dt"))
 _ENDS |= {"input": ("select",), "textarea": ("select",)}
 _SCOPES = ("td", "th", "ul", "ol")
@@ -47,13 +49,16 @@ LOOK_BACK = 64
 
 
 def as_browsers_nest(markup: str) -> str:
-    markup = _END_OF_PAGE.sub("", markup)
+    # Each leaves something unseen in its place, or its neighbours could join into new markup.
+    markup = _END_OF_PAGE.sub("<!>", markup.replace("\0", "\u200b"))
     if "/>" not in markup:
         return markup
     if not _FOREIGN.search(markup):
         return _SELF_CLOSED.sub(lambda tag: f"<{tag[1]}{tag[2][:-1]}>", markup)
     # The tag may or may not be inside the drawing, so what follows it is perhaps shown.
-    return _SELF_CLOSED.sub(lambda tag: "<rp>" if tag[1].lower() in _RAW_TEXT else tag[0], markup)
+    return _SELF_CLOSED.sub(
+        lambda tag: f"<rp{tag[2][:-1]}>" if tag[1].lower() in _RAW_TEXT else tag[0], markup
+    )
 
 
 def is_misplaced(tag: str, ancestors: Sequence[str]) -> bool:

@@ -10,13 +10,16 @@ from gateway.message.formats import STYLE_ELEMENT
 from gateway.message.html.builder import BREAK, IMAGE, Recorder, RenderingBuilder, Span
 from gateway.message.html.look import EVERYWHERE, LEAST, MOST, USUAL
 from gateway.message.html.nesting import as_browsers_nest
-from gateway.message.html.sheet import Sheet
+from gateway.message.html.sheet import SOME_CLIENTS, Sheet
 from gateway.message.limits import Limits
 
 _MEDIA = re.compile(r"""\bmedia\s*+=\s*+(?:"([^"]*+)|'([^']*+)|(\S*+))""", re.I)
 _LINE_ENDS = re.compile(r"\0[\0 ]*+")
 _MARKUP = re.compile(r"<[^<>]*+>|&nbsp;|&#?\w{1,8};")
 _WORD = re.compile(r"[^\W\d_]{2}")
+
+# Each sheet's source and media.
+StyleSheets = list[tuple[str, str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,15 +40,15 @@ class Page:
 
 def render(markup: str, limits: Limits) -> Page:
     limits.check("html_elements", markup.count("<") // 2)
-    markup = as_browsers_nest(markup.replace("\0", ""))
+    markup = as_browsers_nest(markup)
 
     # Rules apply to what comes before them too, so they are found ahead of the parse. That guess
-    # is wrong where a <style> sits in a comment or an attribute, and then we parse again.
-    guessed = [(css, _media(attributes)) for attributes, css in STYLE_ELEMENT.findall(markup)]
-    sheet = _sheet(guessed, limits)
+    # can be wrong, as when a <style> sits in an attribute, and then we parse again.
+    guessed, conditional = _style_sheets(markup)
+    sheet = _sheet(guessed + conditional, limits)
     record = _record(markup, sheet, limits)
     if _squeezed(record.style_sheets) != _squeezed(guessed):
-        sheet = _sheet(record.style_sheets, limits)
+        sheet = _sheet(record.style_sheets + conditional, limits)
         record = _record(markup, sheet, limits)
 
     hidden = _hidden_text(record)
@@ -64,16 +67,33 @@ def render(markup: str, limits: Limits) -> Page:
     return Page(tuple(dict.fromkeys((usual, *others))), hidden)
 
 
+def _style_sheets(markup: str) -> tuple[StyleSheets, StyleSheets]:
+    """Those in the document, and those in its conditional comments."""
+    plain: StyleSheets = []
+    conditional: StyleSheets = []
+    opened = closed = -1
+    position = 0
+    for style in STYLE_ELEMENT.finditer(markup):
+        opened = max(opened, markup.rfind("<!--", position, style.start()))
+        closed = max(closed, markup.rfind("-->", position, style.start()))
+        position = style.end()
+        if opened <= closed:
+            plain.append((style[2], _media(style[1])))
+        elif markup.startswith("<!--[if", opened):
+            conditional.append((style[2], SOME_CLIENTS))
+    return plain, conditional
+
+
 def _media(attributes: str) -> str:
     found = _MEDIA.search(attributes)
     return "".join(filter(None, found.groups())) if found else ""
 
 
-def _squeezed(style_sheets: list[tuple[str, str]]) -> list[tuple[str, str]]:
+def _squeezed(style_sheets: StyleSheets) -> StyleSheets:
     return [(css.replace("\r", "").replace("\n", ""), media) for css, media in style_sheets]
 
 
-def _sheet(style_sheets: list[tuple[str, str]], limits: Limits) -> Sheet:
+def _sheet(style_sheets: StyleSheets, limits: Limits) -> Sheet:
     sheet = Sheet(limits)
     for css, media in style_sheets:
         sheet.add(css, media)
@@ -127,7 +147,7 @@ def _rendering(record: Recorder, way: int) -> Rendering:
             breaks = (next_opened or not opened) and BREAK in pieces[start:end]
             pieces[start:end] = [BREAK if breaks else ""] * (end - start)
             first = None
-    links = {}
+    links: dict[tuple[str, str], None] = {}
     for target, start, end in record.links:
         if target and (text := "".join(pieces[start:end]).replace(BREAK, " ").strip()):
             links[target, text.replace(IMAGE, "").strip()] = None

@@ -25,6 +25,8 @@ _COMMENTS = re.compile(rf"(\\.|{STRING})|{COMMENT}|<!--|-->", re.S)
 _UP_TO_BRACE = re.compile(rf"((?:[^{{}}\"'\\]++|\\.?|{STRING})*+)([{{}}]|\Z)", re.S)
 _GENERATED = re.compile(r"""content\s*+:\s*+(["'])((?:(?!\1)[^\\\n]|\\.)*+)""", re.I)
 _WIDTH_QUERY = re.compile(r"(?:(?:only )?(?:screen|all) and )?\(min-width ?: ?(\d{1,3})(?:px)?\)")
+# Stands for the media of a sheet that not every client applies.
+SOME_CLIENTS = "some clients"
 _PHONE_WIDTH = 320
 
 
