@@ -10,8 +10,8 @@ from hardening.pace import Pace
 from training.examples import Example
 
 EDIT_SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
-THETAS = GAMMAS = (0.1, 0.5, 0.9)
-_CURVE_MESSAGES, _GRID_MESSAGES = 60, 20
+THETAS, GAMMAS = (0.1, 0.5, 0.9), (0.05, 0.1, 0.3)
+_GRID_STEP = 3  # each cell is an attack of its own, so the grid gets every third message
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +36,9 @@ class _OutOfTime(Exception):
 
 def probe(ruling: Ruling, attacker: Attacker, pace: Pace) -> Probes | None:
     both = ruling.incumbent.flagged & ruling.candidate.flagged
-    rows = [row for row in ruling.held_out.targets(4 * _CURVE_MESSAGES) if both[row]]
-    spam = [ruling.held_out.examples[row] for row in rows[:_CURVE_MESSAGES]]
+    rows = [row for row in ruling.held_out.targets(len(both)) if both[row]]
+    count = len(ruling.candidate.attacked_rows) // 2
+    spam = [ruling.held_out.examples[row] for row in rows[:count]]
     if not spam:
         return None
     try:
@@ -45,7 +46,7 @@ def probe(ruling: Ruling, attacker: Attacker, pace: Pace) -> Probes | None:
         after = _probe(ruling.candidate, spam, attacker, pace, 0.5)
     except _OutOfTime:
         return None
-    return Probes(before, after, len(spam), len(spam[:_GRID_MESSAGES]))
+    return Probes(before, after, len(spam), len(spam[::_GRID_STEP]))
 
 
 def _probe(
@@ -68,7 +69,7 @@ def _probe(
         step(0.5 + len(grid) / len(THETAS) / 2)
         grid += jsma_grid(
             model.version,
-            spam[:_GRID_MESSAGES],
+            spam[::_GRID_STEP],
             [theta],
             GAMMAS,
             reader=attacker.reader,

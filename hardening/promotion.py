@@ -41,7 +41,7 @@ def decide(database: Database, report: Report, decision: Decision, note: str) ->
 
 
 def settle(database: Database) -> None:
-    """Bring the reports up to date with the registry, after a rollback, an activation or a kill."""
+    """Bring the reports up to date after a rollback, an activation, a kill or an erasure."""
     reports, history = Reports(database), Registry(database).history()
     active = next(each for each in history if not each.rolled_back)
     for report in reports.recent():
@@ -55,6 +55,8 @@ def settle(database: Database) -> None:
             decide(database, report, "promoted", "")
         elif report.decision == "waiting" and active.name != report.incumbent:
             decide(database, report, "superseded", f"{active.name} was activated instead.")
+    for report_id in reports.forget_erased():
+        write_files(database, report_id)
 
 
 def prune(database: Database, settings: HardeningSettings) -> None:

@@ -79,7 +79,7 @@ class HardeningSettings(Section):
     reporter_weight: float = Field(
         default=0.3,
         ge=0,
-        description="What one user's corrections weigh together. One label of the admin's weighs 1.",
+        description="What one user's corrections weigh together. An admin's label weighs 1.",
     )
     trusted_reporters: tuple[str, ...] = Field(
         default=(), description="Users whose labels count in full, like the admin's."

@@ -13,6 +13,7 @@ from gateway.store.database import Database
 from gateway.store.labels import Labels
 from gateway.store.models import Activation, ActiveModelChanged, Registry
 from gateway.store.shadow import Shadow, ShadowCounts
+from hardening.promotion import settle
 from hardening.settings import HardeningSettings
 
 DIVERGENCE_ALERT, ROLLBACK_ALERT = "model-diverges", "model-junked-good-mail"
@@ -44,14 +45,16 @@ class Watch:
             alerts.raise_(DIVERGENCE_ALERT, text)
 
         revisions = self._database.revisions()
-        if on_probation and previous and revisions != self._checked:
-            if reason := self._junks_good_mail(activation, previous, counts):
-                with suppress(ActiveModelChanged):
-                    name = registry.rollback(reason, expected=activation.name)
-                    alerts.raise_(ROLLBACK_ALERT, f"{reason} {name} is active again.")
-            self._checked = revisions
+        if revisions == self._checked:
+            return
+        if on_probation and previous and (why := self._harm(activation, previous, counts)):
+            with suppress(ActiveModelChanged):
+                name = registry.rollback(why, expected=activation.name)
+                alerts.raise_(ROLLBACK_ALERT, f"{why} {name} is active again.")
+        settle(self._database)
+        self._checked = revisions
 
-    def _junks_good_mail(self, activation: Activation, previous: str, counts: ShadowCounts) -> str:
+    def _harm(self, activation: Activation, previous: str, counts: ShadowCounts) -> str:
         """People report the active model's mistakes and never the previous one's. So a few are
         expected, and they must also be many for the traffic, and come from several people."""
         reporters, messages = self._good_mail_since(activation.time)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from gateway.errors import HauberkError
 from gateway.store.database import Database, Moment, metadata
+from gateway.store.labels import labels
 
 # The gate refuses a candidate or lets it wait. From there it is promoted, declined by the admin,
 # or superseded by a later run or activation. A promotion may later be rolled back.
@@ -101,6 +102,24 @@ class Reports:
         with self._engine.begin() as connection:
             update = update.values(decision=decision, note=note, decided=datetime.now(UTC))
             return connection.execute(update).rowcount == 1
+
+    def forget_erased(self) -> list[int]:
+        """Drop the excerpts of messages whose labels are gone. Returns the reports that changed."""
+        with self._engine.connect() as connection:
+            stored = connection.execute(sa.select(reports.c.id, reports.c.details)).all()
+        changed = []
+        for report_id, details in stored:
+            lists = details["excerpts"].values()
+            quoted = {each["label_id"] for excerpts in lists for each in excerpts} - {None}
+            with self._engine.begin() as connection:
+                still = sa.select(labels.c.id).where(labels.c.id.in_(quoted))
+                if gone := quoted - set(connection.scalars(still)):
+                    for excerpts in lists:
+                        excerpts[:] = [each for each in excerpts if each["label_id"] not in gone]
+                    update = reports.update().where(reports.c.id == report_id)
+                    connection.execute(update.values(details=details))
+                    changed.append(report_id)
+        return changed
 
     def prune(self, keep: int, protect: tuple[str, ...] = ()) -> list[int]:
         """Delete all but the newest reports and those that made these models. Returns their ids."""

@@ -90,7 +90,7 @@ def slowness(
 
 
 def gains(everything: Comparison, learned: Change | None, settings: GateSettings) -> list[Reason]:
-    """`learned` counts mistakes on the labels that are new to the active model; None if none are."""
+    """`learned` counts mistakes on the labels that are new to the active model, if any are."""
     significance = settings.significance / _WAYS_TO_BE_BETTER if learned else _RETRY_SIGNIFICANCE
     margins = 1 if learned else _RETRY_MARGINS
     changes = everything.changes

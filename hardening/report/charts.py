@@ -91,7 +91,7 @@ def _rounds(rounds: Sequence[Data]) -> Figure:
 
 
 def _trend(runs: Sequence[Data]) -> Figure:
-    figure, axes = _chart("Runs ago", "The active model, as each run found it")
+    figure, axes = _chart("Runs ago", "Under the active model")
     ago = range(len(runs) - 1, -1, -1)
     for key, name, colour in (
         ("evaded", "Through under attack", BEFORE),

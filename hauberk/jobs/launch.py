@@ -31,7 +31,7 @@ def start_job(
         # A group of its own keeps Ctrl-C from it. A session of its own would undo its low
         # priority, since Linux shares the CPU equally among sessions.
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "hauberk.jobs", str(site.state), str(job_id)],
+            [sys.executable, "-Pm", "hauberk.jobs", site.state, str(job_id), KINDS[kind]],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             pass_fds=[lock.fileno()],

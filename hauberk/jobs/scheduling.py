@@ -11,8 +11,6 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 
 from gateway.store.jobs import Busy, Jobs
-from hardening.promotion import settle
-from hardening.watch import Watch
 from hauberk.jobs.launch import start_job
 from hauberk.site import Site
 
@@ -27,6 +25,7 @@ async def schedule(site: Site) -> AsyncIterator[None]:
     from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
     from hardening.timetable import parse_schedule
+    from hardening.watch import Watch
 
     # It logs every firing, and warns of any that overlap.
     logging.getLogger("apscheduler").setLevel(logging.ERROR)
@@ -44,7 +43,7 @@ async def schedule(site: Site) -> AsyncIterator[None]:
             next_run_time=datetime.now(UTC),
         )
     watch = Watch(site.database, site.reader, site.settings.hardening)
-    scheduler.add_job(_look_after, "interval", [site, watch], seconds=_LOOK_SECONDS)
+    scheduler.add_job(watch.look, "interval", seconds=_LOOK_SECONDS)
     scheduler.start()
     try:
         yield
@@ -72,13 +71,8 @@ def _resume(site: Site) -> datetime:
     since, _ = jobs.timetable("harden")
     for last in jobs.recent(1, "harden"):
         if last.asked_by == _ASKER and last.state == "interrupted":
-            jobs.mark_served("harden", since)
+            jobs.mark_served("harden", datetime.fromtimestamp(0, UTC))
     return since
-
-
-def _look_after(site: Site, watch: Watch) -> None:
-    watch.look()
-    settle(site.database)
 
 
 def _start_if_due(site: Site) -> None:

@@ -1,0 +1,233 @@
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+import tests.support.models  # noqa: F401 (puts the toy jobs on the path of child processes)
+from gateway.errors import HauberkError
+from gateway.store.jobs import Busy, Jobs
+from gateway.store.jobs import jobs as jobs_table
+from hardening.settings import HardeningSettings
+from hardening.timetable import parse_schedule
+from hauberk.jobs import KINDS, next_run, schedule, start_job
+from hauberk.jobs.foreground import run_job
+from hauberk.settings import Settings
+from hauberk.site import Site
+
+ASKER = """
+import sys
+from pathlib import Path
+from hauberk.jobs import KINDS, foreground
+from hauberk.site import Site
+KINDS["toy"] = "toy_jobs:toy"
+foreground.run_job(Site.open(None, Path(sys.argv[1])), "toy", {"wait": True})
+"""
+
+
+@pytest.fixture(autouse=True)
+def toy_jobs(monkeypatch):
+    monkeypatch.setitem(KINDS, "toy", "toy_jobs:toy")
+    monkeypatch.setitem(KINDS, "harden", "toy_jobs:toy")
+
+
+@pytest.fixture
+def site(database):
+    return Site(Settings(), database)
+
+
+@pytest.fixture
+def jobs(database):
+    return Jobs(database)
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
+
+
+def pid_of_job(site):
+    until((site.state / "pid").exists)
+    return int((site.state / "pid").read_text())
+
+
+def ending(jobs, job_id):
+    until(lambda: jobs.get(job_id).state != "running")
+    return jobs.get(job_id)
+
+
+def test_a_job_runs_in_its_own_low_priority_process_and_reads_as_the_site_does(database):
+    settings = Settings(limits={"size": 12345678}, reader={"trusted_hosts": ["mx.example.org"]})
+    site = Site(settings, database)
+    result = run_job(site, "toy")
+    assert result["pid"] != os.getpid()
+    assert result["nice"] > os.nice(0)
+    assert result["reader"] == repr(site.reader)
+
+
+@pytest.mark.parametrize(
+    ("fail", "text"), [("plain", "^no good$"), ("bug", "internal fault.*oops")]
+)
+def test_a_failure_reaches_whoever_asked(site, fail, text):
+    with pytest.raises(HauberkError, match=text):
+        run_job(site, "toy", {"fail": fail})
+
+
+def test_a_running_job_shows_progress_keeps_others_out_and_can_be_cancelled(site, jobs):
+    job_id = start_job(site, "toy", {"wait": True})
+    until(lambda: (jobs.get(job_id).stage, jobs.get(job_id).progress) == ("Working", 0.5))
+    with pytest.raises(Busy, match=f"job {job_id}"):
+        start_job(site, "harden")
+    jobs.cancel(job_id)
+    assert ending(jobs, job_id).state == "cancelled"
+
+
+def test_a_job_that_has_begun_to_save_finishes_despite_a_cancel(site, jobs):
+    job_id = start_job(site, "toy", {"commit": True, "wait": True})
+    pid_of_job(site)
+    jobs.cancel(job_id)
+    asked = datetime.now(UTC)
+    until(lambda: jobs.get(job_id).heartbeat > asked)
+    (site.state / "go").touch()
+    assert ending(jobs, job_id).state == "done"
+
+
+def test_a_killed_job_is_noticed_without_waiting_for_its_heartbeat_and_blocks_nothing(site, jobs):
+    job_id = start_job(site, "toy", {"wait": True})
+    os.kill(pid_of_job(site), signal.SIGKILL)
+    killed = datetime.now(UTC)
+    job = ending(jobs, job_id)
+    assert job.state == "interrupted"
+    assert job.heartbeat - killed < timedelta(seconds=30)
+    assert run_job(site, "toy")
+
+
+@pytest.mark.parametrize(
+    ("how", "state"), [(signal.SIGINT, "cancelled"), (signal.SIGKILL, "interrupted")]
+)
+def test_a_job_ends_with_the_command_that_asked_for_it(site, jobs, how, state):
+    command = [sys.executable, "-c", ASKER, site.state]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as asker:
+        pid_of_job(site)
+        job_id = jobs.running().id
+        asker.send_signal(how)
+    assert asker.returncode != 0
+    assert ending(jobs, job_id).state == state
+
+
+def test_of_many_who_ask_at_once_one_gets_the_turn(jobs):
+    def claim(_):
+        try:
+            return jobs.claim("toy", {}, "test")[1]
+        except Busy:
+            return None
+
+    with ThreadPoolExecutor(8) as pool:
+        [lock] = filter(None, pool.map(claim, range(8)))
+    lock.close()
+
+
+def test_another_machines_job_is_alive_until_its_heartbeat_stops(database, jobs):
+    job_id, lock = jobs.claim("toy", {}, "test")
+    lock.close()
+    next((database.state / "jobs").iterdir()).unlink()
+    assert jobs.running().id == job_id
+    with database.engine.begin() as connection:
+        connection.execute(
+            jobs_table.update().values(heartbeat=datetime.now(UTC) - timedelta(minutes=2))
+        )
+    assert jobs.running() is None
+    assert not jobs.beat(job_id, "Back from the dead", 0.9)
+
+
+def test_pruning_keeps_the_newest_jobs(jobs):
+    for _ in range(5):
+        job_id, lock = jobs.claim("toy", {}, "test")
+        with lock:
+            jobs.finish(job_id, "done", {})
+    jobs.prune(2)
+    assert [job.id for job in jobs.recent()] == [5, 4]
+
+
+def scheduled(database, text):
+    return Site(Settings(hardening={"schedule": text}), database)
+
+
+async def test_a_new_install_waits_for_its_first_night(site, jobs):
+    async with schedule(site):
+        assert timedelta() < next_run(site) - datetime.now(UTC) <= timedelta(hours=25)
+    assert jobs.recent() == []
+
+
+def test_a_restart_does_not_reset_an_interval(database):
+    site = scheduled(database, "every 6h")
+    first = next_run(site)
+    assert first - datetime.now(UTC) > timedelta(hours=5.9)
+    assert next_run(site) == first
+
+
+async def test_an_interval_fires_again_and_again(database, jobs):
+    async with schedule(scheduled(database, "every 1s")):
+        await asyncio.to_thread(until, lambda: len(jobs.recent()) > 1)
+    assert {job.asked_by for job in jobs.recent()} == {"schedule"}
+
+
+async def test_missed_nights_are_made_up_by_one_run_for_all_gateways(site, jobs):
+    jobs.timetable("harden")
+    jobs.mark_served("harden", datetime.now(UTC) - timedelta(days=3))
+    async with schedule(site), schedule(site):
+        await asyncio.to_thread(until, lambda: [j for j in jobs.recent() if j.state == "done"])
+    assert len(jobs.recent()) == 1
+    assert next_run(site) > datetime.now(UTC)
+
+
+async def test_a_scheduled_run_that_a_restart_cut_off_is_made_up(site, jobs):
+    jobs.timetable("harden")
+    jobs.claim("harden", {}, "schedule")[1].close()
+    async with schedule(site):
+        await asyncio.to_thread(until, lambda: jobs.recent()[0].state == "done")
+
+
+async def test_the_schedule_can_be_switched_off(database):
+    site = scheduled(database, "off")
+    async with schedule(site):
+        assert next_run(site) is None
+
+
+@pytest.mark.parametrize(
+    ("line", "days"),
+    [
+        ("0 3 * * 0", [7, 14, 21]),
+        ("0 3 * * 7", [7, 14, 21]),
+        ("0 3 * * 5-7", [5, 6, 7]),
+        ("0 3 * * MON,wed", [1, 3, 8]),
+        ("0 3 * * */3", [3, 6, 7]),
+        ("0 3 2 * sun", [2, 7, 14]),
+    ],
+)
+def test_days_mean_what_they_do_in_a_crontab(line, days):
+    trigger, now, fired = parse_schedule(line), datetime(2024, 1, 1).astimezone(), []  # a Monday
+    for _ in days:
+        now = trigger.get_next_fire_time(None, now + timedelta(seconds=1))
+        fired.append(now.day)
+    assert fired == days
+
+
+@pytest.mark.parametrize("text", ["", "nightly", "every 0s", "61 3 * * *", "0 3 * * 8", "0 3 * *"])
+def test_a_bad_schedule_is_refused_with_examples(text):
+    with pytest.raises(ValueError, match="every 6h"):
+        HardeningSettings(schedule=text)
+
+
+def test_the_serving_side_imports_no_training_library():
+    code = "import sys, hauberk.jobs, hardening.watch; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"sklearn", "scipy", "gensim", "matplotlib", "numba", "torch"} & set(loaded)
