@@ -107,6 +107,14 @@ class Draft:
         )
 
     @cached_property
+    def places(self) -> dict[str, list[int]]:
+        """Where each distinct word stands."""
+        found: dict[str, list[int]] = {}
+        for place, word in enumerate(self.words):
+            found.setdefault(word, []).append(place)
+        return found
+
+    @cached_property
     def sentences(self) -> list[list[int]]:
         """Each word once, in order of reading. Text without full stops is cut by length."""
         found: list[list[int]] = []

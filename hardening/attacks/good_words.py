@@ -1,6 +1,7 @@
 """Words of good mail, added to spam (Lowd and Meek, "Good Word Attacks", CEAS 2005)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import cycle, islice
 
 from hardening.attacks.draft import AFTER, BEFORE, Move
@@ -11,17 +12,31 @@ from hardening.attacks.words import is_han, words
 _DEEPEST_STACK = 3
 
 
-def pad(trial: Trial, held: Sequence[Move] = ()) -> None:
+def pad(trial: Trial) -> None:
     """Try each kind of padding after the body, before it, and on both sides."""
     for padding in _paddings(trial):
         trial.attempt(
             [
-                [*held, *(Move(at, word, True) for at, word in zip(cycle(edges), padding))]
+                [Move(at, word, True) for at, word in zip(cycle(edges), padding)]
                 for edges in ((AFTER,), (BEFORE,), (BEFORE, AFTER))
             ]
         )
         if trial.won:
             return
+
+
+@dataclass(frozen=True, slots=True)
+class Padded:
+    """Another search, run with the best padding in place."""
+
+    search: Callable[[Trial], None]
+
+    def __call__(self, trial: Trial) -> None:
+        if not trial.padding:
+            pad(trial)
+            trial.padding, trial.best = trial.best, ()
+        if not trial.won:
+            self.search(trial)
 
 
 def interleave(trial: Trial) -> None:

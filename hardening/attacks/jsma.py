@@ -4,7 +4,6 @@ Lowering a count misspells that many occurrences, in the way that the Jacobian l
 one puts a word of good mail in front of the most salient words.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass
 from itertools import cycle, islice
 from math import ceil
@@ -30,9 +29,7 @@ class Jsma:
     gamma: float = 1.0  # features that may move, as a share of the message's distinct words
 
     def __call__(self, trial: Trial) -> None:
-        places = defaultdict(list)
-        for place, word in enumerate(trial.draft.words):
-            places[word].append(place)
+        places = trial.draft.places
         if not places:
             return
         features = self._features(trial, places)

@@ -1,12 +1,14 @@
 """Blind edits for training. Good mail gets them too, or a typo would come to mean spam."""
 
 from dataclasses import replace
+from functools import partial
 from random import Random
 
 from gateway.message import LimitExceeded, Reader
 from hardening.attacks.blind import random_moves
 from hardening.attacks.draft import Draft
 from hardening.attacks.edits import typos
+from hardening.attacks.search import spellings
 from training.examples import Example
 
 
@@ -16,7 +18,9 @@ def add_noise(example: Example, seed: int, reader: Reader) -> Example:
     try:
         draft = Draft(example, reader)
         count = max(1, round(random.uniform(0.1, 0.5) * len(draft.words)))
-        raw = draft.raw(random_moves(draft, typos.any_typo, count, random))
+        raw = draft.raw(
+            random_moves(draft, partial(spellings, (typos.any_typo,), random=random), count, random)
+        )
         message = reader.read(raw, example.message.channel)
     except LimitExceeded:
         return replace(example, adversarial=True)

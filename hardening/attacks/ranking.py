@@ -33,6 +33,7 @@ def by_deletion(trial: Trial) -> Iterator[tuple[int, float]]:
 
 def by_gradient(trial: Trial) -> Iterator[tuple[int, float]]:
     """Words by the model's Jacobian."""
-    first = {word: place for place, word in reversed(list(enumerate(trial.draft.words)))}
-    slopes = trial.jacobian((), list(first)).tolist()
-    yield from sorted(zip(first.values(), slopes, strict=True), key=lambda pair: -pair[1])
+    places = trial.draft.places
+    slopes = trial.jacobian((), list(places)).tolist()
+    ranked = sorted(zip(places.values(), slopes, strict=True), key=lambda pair: -pair[1])
+    yield from ((each[0], slope) for each, slope in ranked)

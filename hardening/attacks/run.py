@@ -135,7 +135,7 @@ def _attack_one(attack: Attack, trial: Trial) -> Outcome:
 def _search(attack: Attack, trial: Trial, threshold: float) -> Outcome:
     with suppress(Spent):
         attack.search(trial)
-    draft, moves = trial.draft, trial.best
+    draft, moves = trial.draft, [*trial.padding, *trial.best]
     raw, note = trial.rewritten or (draft.raw(moves) if moves else trial.example.raw, "")
     message = trial.reader.read(raw, trial.victim.channel)
     score = float(trial.victim.version.scores([message])[0])

@@ -6,14 +6,15 @@ nothing masks them, and chosen from above: make them all, then take back those n
 flat score helps, since an edit outside every bad window is taken back for free.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
+from math import exp
 from random import Random
 
+from gateway.scoring.calibration import SPAM_THRESHOLD
 from hardening.attacks.draft import Move
 from hardening.attacks.ranking import Ranking
 from hardening.attacks.trial import Spent, Trial
@@ -31,57 +32,70 @@ _POOL = 48
 class WordSearch:
     editors: tuple[Editor, ...]
     ranking: Ranking
+    # Whether the Jacobian sorts a word's replacements, which spares a query for each.
+    shortlist: bool = False
+    # Whether a gain is multiplied by the softmax of the word's rank weight, as in PWWS.
+    weigh_by_saliency: bool = False
+    more_moves: Callable[[Trial], list[Move]] = lambda trial: []
 
     def __call__(self, trial: Trial) -> None:
         plan: list[Move] = []
         spare: list[Move] = []
-        for moves, runners_up in self.survey(trial):
+        for moves, runners_up in self._survey(trial):
             plan += moves
             spare += runners_up
             fill(trial, plan)
             if trial.won:
                 return
+        if more := self.more_moves(trial):
+            plan += more
+            fill(trial, plan)
         settle(trial, plan, spare)
 
-    def survey(self, trial: Trial) -> Iterator[tuple[list[Move], list[Move]]]:
+    def _survey(self, trial: Trial) -> Iterator[tuple[list[Move], list[Move]]]:
         """Each word's best edit and its runners-up, in growing batches: easy wins end early."""
-        places = defaultdict(list)
-        for place, word in enumerate(trial.draft.words):
-            places[word].append(place)
+        draft = trial.draft
         ranked = self.ranking(trial)
         reserve = trial.queries_left // 6
         size = _FIRST_BATCH
         with suppress(Spent):
-            while size and (batch := [place for place, _ in islice(ranked, size)]):
+            while size and (batch := list(islice(ranked, size))):
                 before = trial.queries
                 moves, runners_up = [], []
                 for first, gain, (best, *others) in self._value(trial, batch):
-                    for place in places[trial.draft.words[first]]:
+                    for place in draft.places[draft.words[first]]:
                         moves.append(Move(place, best, gain=gain))
                         runners_up += [Move(place, text, gain=gain) for text in others]
                 yield moves, runners_up
-                cost = (trial.queries - before) / len(batch) + 4
+                cost = (trial.queries - before) / len(batch) + 2
                 size = max(0, min(2 * size, int((trial.queries_left - reserve) / cost)))
 
-    def _value(self, trial: Trial, batch: list[int]) -> Iterator[tuple[int, float, list[str]]]:
+    def _value(
+        self, trial: Trial, batch: list[tuple[int, float]]
+    ) -> Iterator[tuple[int, float, list[str]]]:
         draft = trial.draft
-        for place in batch:
-            word = draft.words[place]
-            if options := replacements(self.editors, word, trial.seed):
-                scores = dict(zip(options, trial.probe(options), strict=True))
-                best = sorted(options, key=scores.__getitem__)[: 1 + _RUNNERS_UP]
+        options = {at: replacements(self.editors, draft.words[at], trial.seed) for at, _ in batch}
+        texts = [text for offered in options.values() for text in offered]
+        scores = trial.jacobian((), texts).tolist() if self.shortlist else trial.probe(texts)
+        alone = dict(zip(texts, scores, strict=True))
+        for place, saliency in batch:
+            if best := sorted(options[place], key=alone.__getitem__)[: 1 + _RUNNERS_UP]:
                 left, right = draft.surroundings(place)
-                old, new = trial.probe([left + word + right, left + best[0] + right])
-                yield place, old - new, best
+                old, new = trial.probe([left + draft.words[place] + right, left + best[0] + right])
+                share = saliency / max(trial.score_before, SPAM_THRESHOLD)
+                weight = exp(min(share, 1.0)) if self.weigh_by_saliency else 1.0
+                yield place, weight * (old - new), best
 
 
-@lru_cache(maxsize=100_000)
-def replacements(editors: tuple[Editor, ...], word: str, seed: int) -> tuple[str, ...]:
-    """The same for a word throughout a run, so that its scores can be reused."""
-    lower = word.lower()
-    random = Random(f"{seed} {lower}")
-    offered = (cased_like(word, new) for editor in editors for new in editor(lower, random))
+def spellings(editors: tuple[Editor, ...], word: str, random: Random) -> tuple[str, ...]:
+    offered = (cased_like(word, new) for each in editors for new in each(word.lower(), random))
     return tuple(new for new in dict.fromkeys(offered) if new and new != word)
+
+
+@lru_cache(maxsize=200_000)
+def replacements(editors: tuple[Editor, ...], word: str, seed: int) -> tuple[str, ...]:
+    """The same for a word throughout a run, so that their scores can be reused."""
+    return spellings(editors, word, Random(f"{seed} {word.lower()}"))
 
 
 def fill(trial: Trial, plan: Sequence[Move]) -> None:
@@ -103,7 +117,8 @@ def fill(trial: Trial, plan: Sequence[Move]) -> None:
 
 def settle(trial: Trial, plan: Sequence[Move], spare: Sequence[Move] = ()) -> None:
     """The slower steps, for when the most promising moves were not enough."""
-    prune(trial, _by_gain(plan))
+    if not trial.won:
+        prune(trial, _by_gain(plan))
     exchange(trial, [*plan, *spare])
 
 
@@ -137,13 +152,13 @@ def exchange(trial: Trial, moves: Sequence[Move]) -> None:
         if not helpful or trial.won:
             return
         better = _joined([], [move for _, move in reversed(helpful)])[::-1]
-        inside = sorted((m for m in held if m.place >= 0), key=lambda move: move.gain)[:_POOL]
+        inside = sorted(held, key=lambda move: move.gain)[:_POOL]
         losses = trial.attempt([[m for m in held if m is not move] for move in inside])
         weakest = [move for _, move in sorted(zip(losses, inside, strict=True))]
         trades = []
         for count in {min(2**power, len(better)) for power in range(6)}:
             grown = _joined(held, better[:count])
-            excess = sum(move.place >= 0 for move in grown) - trial.most_edits
+            excess = len(grown) - trial.most_edits
             dropped = [move for move in weakest if move in grown][: max(excess, 0)]
             trades.append([move for move in grown if move not in dropped])
         trial.attempt(trades)

@@ -28,6 +28,9 @@ _MARKUP = re.compile(
       |<[a-z/!?](?:=\s*"[^"]*"|=\s*'[^']*'|[^>])*+(?:>|\Z))""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
+_KEPT_PARAMETER = re.compile(
+    r""";\s*(?:name|format|delsp)\s*=\s*(?:"[^"]*"|[^;]*)""", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +45,10 @@ class Text:
     def from_html(cls, source: str) -> Self:
         pieces = _MARKUP.split(source)
         return cls("html", tuple(map(html.unescape, pieces[::2])), tuple(pieces[1::2]))
+
+    @classmethod
+    def verbatim(cls, source: str) -> Self:
+        return cls("html", ("", ""), (source,))
 
     def as_html(self) -> "Text":
         if self.kind != "plain":
@@ -131,8 +138,11 @@ def _text_of(part: email.message.Message) -> Text:
 def _fill(part: email.message.Message, text: Text) -> None:
     content = str(text).encode(errors="replace")
     was_base64 = str(part.get("Content-Transfer-Encoding", "")).strip().lower() == "base64"
+    kept = "".join(_KEPT_PARAMETER.findall(str(part.get("Content-Type", ""))))
     del part["Content-Type"], part["Content-Transfer-Encoding"]
-    part["Content-Type"] = f"text/{text.kind}; charset=utf-8"
+    part["Content-Type"] = (
+        f"text/{text.kind}; charset=utf-8{kept.encode('ascii', 'ignore').decode()}"
+    )
     part["Content-Transfer-Encoding"] = "base64" if was_base64 else "quoted-printable"
     encoded = base64.encodebytes(content) if was_base64 else binascii.b2a_qp(content)
     part.set_payload(encoded.decode("ascii"))

@@ -6,7 +6,7 @@ from random import Random
 
 from gateway.message import Message, Reader
 from gateway.scoring.canonical import language
-from gateway.scoring.model import Floats
+from gateway.scoring.model import Differentiable, Floats
 from hardening.attacks.draft import Draft, Move
 from hardening.attacks.outcome import Budget
 from hardening.attacks.victim import Victim
@@ -16,6 +16,7 @@ from training.examples import Example
 # message costs no more than its length and a constant. Whole-message queries get at least _FEW.
 _CHARACTERS_A_QUERY = 1000
 _FEW = 24
+_SURROGATE_SAMPLES = 400
 
 Constraint = Callable[[Sequence[Move]], bool]
 
@@ -46,6 +47,7 @@ class Trial:
         self.queries = 0
         self.score_before = self.best_score = score
         self.best: Sequence[Move] = ()
+        self.padding: Sequence[Move] = ()  # goes with every attempt
         # Set by attacks that change more than words: the real message, and what was done.
         self.rewritten: tuple[bytes, str] | None = None
         self._asked: set[str] = set()
@@ -82,20 +84,25 @@ class Trial:
 
     def attempt(self, attempts: Sequence[Sequence[Move]]) -> list[float]:
         """Score the message under each set of moves. A set past the budget only informs."""
-        scores = self._ask([self.draft.message(moves) for moves in attempts])
+        scores = self._ask([self.draft.message([*self.padding, *moves]) for moves in attempts])
         for score, moves in sorted(zip(scores, attempts, strict=True), key=lambda pair: pair[0]):
             if score < self.best_score and self.allows(moves):
                 self.best_score, self.best = score, list(moves)
         return scores
 
-    def attempt_raw(self, raw: bytes, note: str, moves: Sequence[Move] = ()) -> None:
+    def commit(self, moves: Sequence[Move]) -> None:
+        """Make these moves the best attempt, whatever they score and even with no queries left."""
+        self.best = moves
+        [self.best_score] = self._ask([self.draft.message([*self.padding, *moves])])
+
+    def attempt_raw(self, raw: bytes, note: str) -> None:
         """Score a real message. The first one stands even with no queries to spend."""
         first = self.rewritten is None
         if first:
-            self.rewritten, self.best = (raw, note), moves
+            self.rewritten = raw, note
         [score] = self._ask([self.reader.read(raw, self.victim.channel)])
         if first or score < self.best_score:
-            self.best_score, self.rewritten, self.best = score, (raw, note), moves
+            self.best_score, self.rewritten = score, (raw, note)
 
     def probe(self, texts: Sequence[str]) -> list[float]:
         """Score short texts. Each new one is a query, even if an earlier message asked it."""
@@ -107,7 +114,19 @@ class Trial:
     def jacobian(self, moves: Sequence[Move], words: Sequence[str]) -> Floats:
         """The margin's slope by each word's count. One query, as a backward pass is."""
         self._spend(1)
-        return self.victim.gradients.jacobian(self.draft.message(moves), words)
+        return self._gradients.jacobian(self.draft.message(moves), words)
+
+    @cached_property
+    def _gradients(self) -> Differentiable:
+        if isinstance(self.victim.version.model, Differentiable):
+            return self.victim.version.model
+        from hardening.attacks.surrogate import Surrogate
+
+        samples = min(self.attempts_left // 2, _SURROGATE_SAMPLES)
+        if samples < 2 or not self.draft.words:
+            raise Spent
+        good = self.victim.good_words(self.language)[: samples // 8]
+        return Surrogate(self.draft, good, self._ask, samples, self.random)
 
     def _ask(self, messages: Sequence[Message]) -> list[float]:
         if len(messages) > self._whole_queries_left:

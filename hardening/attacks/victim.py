@@ -9,7 +9,6 @@ import numpy as np
 
 from gateway.message import Channel, Message, View
 from gateway.scoring.canonical import language
-from gateway.scoring.model import Differentiable
 from gateway.scoring.version import Version
 from hardening.attacks.words import words
 from training.examples import Example
@@ -62,15 +61,6 @@ class Victim:
             scores = self.probe([carrier.format(word) for word in common])
             self._good_words[tongue] = [common[i] for i in np.argsort(scores, kind="stable")]
         return self._good_words[tongue]
-
-    @cached_property
-    def gradients(self) -> Differentiable:
-        """The model itself if it has gradients, or else a stand-in fitted to its scores."""
-        if isinstance(self.version.model, Differentiable):
-            return self.version.model
-        from hardening.attacks.surrogate import Surrogate
-
-        return Surrogate(self.probe)
 
     @cached_property
     def _ham_by_language(self) -> dict[str, list[str]]:

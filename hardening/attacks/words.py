@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
+
+from training.vectors import words_by_language
 
 HAN = "\u3400-\u9fff"
 
@@ -15,15 +18,27 @@ _PAYLOAD = rf"""
   | [a-z]*[0-9][a-z0-9]*(?:[ ]?(?:{_UNITS}))?
 """
 _LETTER = rf"[^\W\d_{HAN}]"
-# Chinese has no spaces. Its words average under two characters, so a pair counts as one.
 _TOKEN = re.compile(
-    rf"(?=\w)(?:({_PAYLOAD})|{_LETTER}+(?:['’]{_LETTER}+)?|[{HAN}]{{1,2}})",
+    rf"(?=\w)(?:({_PAYLOAD})|{_LETTER}+(?:['’]{_LETTER}+)?|[{HAN}]+)",
     re.IGNORECASE | re.VERBOSE,
 )
 
 
 def word_spans(text: str) -> Iterator[tuple[int, int]]:
-    return (found.span() for found in _TOKEN.finditer(text) if not found.lastindex)
+    for found in _TOKEN.finditer(text):
+        if found.lastindex:
+            continue
+        start, end = found.span()
+        if not is_han(text[start]):
+            yield start, end
+            continue
+        # Chinese has no spaces: take the longest known word, or else one character.
+        known = _chinese_words()
+        while start < end:
+            stops = range(min(start + 4, end), start + 1, -1)
+            stop = next((each for each in stops if text[start:each] in known), start + 1)
+            yield start, stop
+            start = stop
 
 
 def words(text: str) -> list[str]:
@@ -45,3 +60,8 @@ def cased_like(original: str, replacement: str) -> str:
     if original[:1].isupper():
         return replacement[:1].upper() + replacement[1:]
     return replacement
+
+
+@cache
+def _chinese_words() -> frozenset[str]:
+    return frozenset(words_by_language()["zh"])

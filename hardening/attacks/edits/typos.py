@@ -3,6 +3,7 @@
 from random import Random
 from string import ascii_lowercase
 
+from hardening.attacks.edits import chinese
 from hardening.attacks.words import is_han
 
 _ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
@@ -37,15 +38,18 @@ def swap(word: str, random: Random) -> list[str]:
 
 
 def nearby_key(word: str, random: Random) -> list[str]:
+    if is_han(word):
+        # Chinese is typed by sound, so the wrong key gives a homophone.
+        return chinese.homophone(word, random)
     return _substitute(word, _NEARBY, random)
 
 
 def alike_character(word: str, random: Random) -> list[str]:
-    return _substitute(word, _ALIKE, random)
+    return chinese.look_alike(word, random) if is_han(word) else _substitute(word, _ALIKE, random)
 
 
 def extra_letter(word: str, random: Random) -> list[str]:
-    if len(word) < 3:
+    if len(word) < 3 or is_han(word):
         return []
     at = random.randrange(1, len(word))
     return [
