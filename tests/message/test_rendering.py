@@ -20,7 +20,9 @@ def test_text_that_only_some_clients_show_neither_escapes_nor_helps(markup):
     assert set(texts(html(f"<div>offer</div>{markup}"))) == {"offer", "offer\nsalt"}
 
 
-@pytest.mark.parametrize("opening", ["<title/>", "<div hidden />", '<div style="display:none" />'])
+@pytest.mark.parametrize(
+    "opening", ["<title/>", "<svg></svg><title/>", "<div hidden />", '<div style="display:none" />']
+)
 def test_a_self_closed_tag_stays_open(opening):
     assert texts(html(f"<p>offer</p>{opening}salt")) == ["offer"]
 

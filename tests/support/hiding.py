@@ -136,5 +136,5 @@ DOUBTFUL = [
     "<b hidden><div></b>salt</div>",
     "<wbr hidden>salt</wbr>",
     "<svg><style></svg>salt</style>",
-    "<svg></svg><title/>salt",
+    "<svg><!--</svg>--><title/></svg>salt",
 ]

@@ -11,10 +11,10 @@ from gateway.message.html.look import DEFAULT_DISPLAY
 
 # Browsers ignore the slash in <div/> and <title/>, except in SVG and MathML.
 _SELF_CLOSED = re.compile(
-    r"<(?!img|br|meta|hr|link|input|[a-z]++:)([a-z][a-z0-9]*+)((?:\s[^<>]*+(?<=[\"'\s]/)|/))>", re.I
+    r"<(?!img|br|meta|hr|link|input|svg|math|[a-z]++:)([a-z][a-z0-9]*+)((?:\s[^<>]*+(?<=[\"'\s]/)|/))>",
+    re.I,
 )
-_FOREIGN = re.compile(r"<(?:svg|math)\b", re.I)
-_RAW_TEXT = ("title", "style", "script", "textarea", "xmp", "iframe", "noembed", "noframes")
+_DRAWING = re.compile(r"(<(?:svg|math)\b[^<>]*+(?<!/)>(?:[^<]++|<(?!/svg|/math))*+)", re.I)
 # Browsers carry on inside whatever is open, and libxml2 closes it.
 _END_OF_PAGE = re.compile(r"</(?:body|html)\s*+>", re.I)
 
@@ -53,12 +53,13 @@ def as_browsers_nest(markup: str) -> str:
     markup = _END_OF_PAGE.sub("<!>", markup.replace("\0", "\u200b"))
     if "/>" not in markup:
         return markup
-    if not _FOREIGN.search(markup):
-        return _SELF_CLOSED.sub(lambda tag: f"<{tag[1]}{tag[2][:-1]}>", markup)
-    # The tag may or may not be inside the drawing, so what follows it is perhaps shown.
-    return _SELF_CLOSED.sub(
-        lambda tag: f"<rp{tag[2][:-1]}>" if tag[1].lower() in _RAW_TEXT else tag[0], markup
-    )
+    pieces = _DRAWING.split(markup)
+    pieces[::2] = (_SELF_CLOSED.sub(_left_open, piece) for piece in pieces[::2])
+    return "".join(pieces)
+
+
+def _left_open(tag: re.Match[str]) -> str:
+    return f"<{tag[1]}{tag[2][:-1]}>"
 
 
 def is_misplaced(tag: str, ancestors: Sequence[str]) -> bool:
