@@ -10,9 +10,14 @@ from pydantic_core import ErrorDetails
 from gateway.errors import HauberkError
 from gateway.judge.settings import JudgeSettings
 from gateway.message import Limits
+from gateway.pipeline.bridges import Bridge
 from gateway.policy import PolicySettings
 from gateway.section import Section
+from gateway.smtp.settings import SmtpSettings
+from gateway.store.history import HistorySettings
+from gateway.store.hold import HoldSettings
 from hardening.settings import HardeningSettings
+from hauberk.serving.settings import ServeSettings
 
 
 class ReaderSettings(Section):
@@ -24,6 +29,11 @@ class ReaderSettings(Section):
 
 
 class Settings(Section):
+    serve: ServeSettings = Field(default_factory=ServeSettings)
+    smtp: SmtpSettings = Field(default_factory=SmtpSettings)
+    sms_bridges: tuple[Bridge, ...] = Field(default=(), description="SMS carried in mail.")
+    hold: HoldSettings = Field(default_factory=HoldSettings)
+    history: HistorySettings = Field(default_factory=HistorySettings)
     limits: Limits = Field(default_factory=Limits)
     reader: ReaderSettings = Field(default_factory=ReaderSettings)
     policy: PolicySettings = Field(default_factory=PolicySettings)

@@ -4,6 +4,8 @@ Each name in COMMANDS is a module here with a Typer called `app`. A module is im
 its command runs or `--help` lists it, so it imports heavy libraries inside its functions.
 """
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -16,9 +18,12 @@ from gateway.errors import HauberkError
 from hauberk.cli.common import command_group, note
 
 COMMANDS = (
+    "serve",
     "scan",
     "learn",
+    "corpus",
     "harden",
+    "attack",
     "models",
     "reports",
 )
@@ -44,8 +49,7 @@ class _LazyCommands(TyperGroup):
 def main() -> None:
     # Whatever Hauberk writes may hold someone's mail.
     os.umask(0o077)
-    # A pool of BLAS threads costs more to start than scoring a message does.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _start_lightly()
     app = command_group(
         "A mail and SMS spam gateway that attacks its own filter and retrains on what got through.",
         cls=_LazyCommands,
@@ -62,6 +66,15 @@ def main() -> None:
         if not isinstance(error, DBAPIError):
             raise
         _fail(f"the store cannot be used: {error.orig}")
+
+
+def _start_lightly() -> None:
+    """Each of these costs a short command more than judging its message does."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    # Imports make many objects and no garbage, and at exit there is no need to look for any.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _fail(reason: str) -> NoReturn:

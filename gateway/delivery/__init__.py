@@ -1,0 +1,1 @@
+"""Getting a message to its next hop, now or from the hold."""

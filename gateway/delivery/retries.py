@@ -1,0 +1,153 @@
+"""Delivers what waits in the hold: released mail, and copies that failed before."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Self
+
+from gateway.delivery.router import Router
+from gateway.events import log_event
+from gateway.reply import Reply
+from gateway.store.alerts import Alerts
+from gateway.store.database import Database
+from gateway.store.history import History
+from gateway.store.hold import MAIL, Copy, Hold, HoldSettings, State
+
+# Delivers one copy to its destination, in less time than the lease. An exception is temporary.
+Sender = Callable[[Copy, bytes], Awaitable[Reply]]
+
+_POLL_SECONDS = 0.5
+_AT_ONCE = 10
+_LONGEST_WAIT = 3600
+_ALERT = "hold"
+
+log = logging.getLogger(__name__)
+
+
+def outcome(copy: Copy, reply: Reply, settings: HoldSettings) -> tuple[str, State, str, datetime]:
+    """What Hold.settle needs after an attempt."""
+    now = datetime.now(UTC)
+    if reply.ok:
+        return copy.id, "delivered", str(reply), now
+    if reply.permanent or now - (copy.released or copy.created) > timedelta(settings.retry_days):
+        return copy.id, "failed", str(reply), now
+    wait = min(settings.retry_seconds * 2 ** min(copy.attempts, 20), _LONGEST_WAIT)
+    return copy.id, "queued", str(reply), now + timedelta(seconds=wait)
+
+
+async def insist(write: Callable[[], object]) -> None:
+    """Repeat a write until the store takes it. Giving up would have a copy delivered twice."""
+    first = True
+    while True:
+        try:
+            await asyncio.to_thread(write)
+            return
+        except Exception as error:
+            if first:
+                log_event("the hold cannot be written; trying on", logging.ERROR, error=str(error))
+            first = False
+            await asyncio.sleep(_POLL_SECONDS / 5)
+
+
+class Retries:
+    """Use as `async with`. Any number may run on one store."""
+
+    def __init__(
+        self,
+        database: Database,
+        settings: HoldSettings,
+        router: Router,
+        senders: Mapping[str, Sender] | None = None,
+    ) -> None:
+        self._hold, self._history = Hold(database), History(database)
+        self._alerts = Alerts(database)
+        self._settings = settings
+        self._router = router
+        self._senders = {MAIL: self._send_mail, **(senders or {})}
+        self._attempts: set[asyncio.Task[None]] = set()
+        self._wake = asyncio.Event()
+        self._closing = False
+        self._stuck: int | None = None
+
+    async def __aenter__(self) -> Self:
+        self._running = asyncio.create_task(self._run())
+        return self
+
+    async def __aexit__(self, *_exception: object) -> None:
+        self._closing = True
+        self.wake()
+        await self._running
+        await asyncio.gather(*self._attempts)
+
+    def wake(self) -> None:
+        """Look at the queue now. Call it on the event loop."""
+        self._wake.set()
+
+    async def _run(self) -> None:
+        in_touch = True
+        while not self._closing:
+            self._wake.clear()
+            try:
+                for copy in await asyncio.to_thread(self._claim, _AT_ONCE - len(self._attempts)):
+                    task = asyncio.create_task(self._attempt(copy))
+                    self._attempts.add(task)
+                    task.add_done_callback(self._finished)
+                in_touch = True
+            except Exception as error:
+                if in_touch:
+                    log_event("the hold cannot be used", logging.ERROR, error=str(error))
+                in_touch = False
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._wake.wait(), _POLL_SECONDS)
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self._attempts.discard(task)
+        self.wake()
+
+    def _claim(self, room: int) -> list[Copy]:
+        if (stuck := self._hold.stuck()) != self._stuck:
+            if stuck:
+                text = f"{stuck} accepted message(s) cannot be delivered and wait in the hold."
+                self._alerts.raise_(_ALERT, text)
+            else:
+                self._alerts.clear(_ALERT)
+            self._stuck = stuck
+        return self._hold.claim(room, self._router.lease)
+
+    async def _attempt(self, copy: Copy) -> None:
+        try:
+            raw = await asyncio.to_thread(self._hold.body, copy.id)
+            if raw is None:  # deleted since the claim
+                return
+            send = self._senders.get(copy.destination, _send_nowhere)
+            reply = await asyncio.wait_for(
+                send(copy, raw), 0.9 * self._router.lease.total_seconds()
+            )
+        except Exception as error:
+            log.exception("a held copy could not be sent")
+            reply = Reply(451, f"4.3.0 Delivery failed with {type(error).__name__}")
+        result = outcome(copy, reply, self._settings)
+        await insist(partial(self._hold.settle, result))
+        fields = {"id": copy.history_id, "recipient": copy.recipient, "reply": str(reply)}
+        log_event("held copy", logging.INFO, state=result[1], **fields)
+        with contextlib.suppress(Exception):
+            await asyncio.to_thread(self._update_history, copy, reply)
+
+    def _update_history(self, copy: Copy, reply: Reply) -> None:
+        waiting = self._hold.states_of(copy.history_id) - {"delivered"}
+        if not waiting:
+            self._history.set_outcome(copy.history_id, "delivered", str(reply))
+        elif waiting == {"quarantined"}:
+            self._history.set_outcome(copy.history_id, "quarantined", str(reply))
+        else:
+            self._history.set_outcome(copy.history_id, "held", str(reply))
+
+    async def _send_mail(self, copy: Copy, raw: bytes) -> Reply:
+        return (await self._router.send(copy.envelope, raw))[copy.recipient]
+
+
+async def _send_nowhere(copy: Copy, _raw: bytes) -> Reply:
+    return Reply(451, f"4.3.5 The destination {copy.destination} is no longer configured")

@@ -1,0 +1,41 @@
+"""HOST:PORT, [IPv6]:PORT or unix:PATH, as it stands in settings and on the command line."""
+
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import AfterValidator
+
+from gateway.addresses import parse_ip
+
+
+class Endpoint(NamedTuple):
+    host: str = ""
+    port: int = 0
+    path: str = ""  # set in place of the other two for a Unix socket
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if text.startswith("unix:/"):
+            return cls(path=text.removeprefix("unix:"))
+        host, _, port = text.rpartition(":")
+        bracketed = host.startswith("[") and host.endswith("]")
+        if not host or (":" in host and not bracketed) or not port.isdecimal() or int(port) > 65535:
+            raise ValueError(f"{text!r} is not like 127.0.0.1:25, [::1]:25 or unix:/path")
+        return cls(host.strip("[]"), int(port))
+
+    @property
+    def is_local(self) -> bool:
+        """Whether only this machine can reach it."""
+        parsed = parse_ip(self.host)
+        return bool(self.path or self.host == "localhost" or (parsed and parsed.is_loopback))
+
+    def __str__(self) -> str:
+        if self.path:
+            return f"unix:{self.path}"
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def _checked(text: str) -> str:
+    return str(Endpoint.parse(text))
+
+
+Address = Annotated[str, AfterValidator(_checked)]

@@ -1,0 +1,176 @@
+"""aiosmtpd's connection and command loop, with its timer, limits and error replies made safe."""
+
+import asyncio
+import contextlib
+import logging
+import math
+import re
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any, AnyStr
+
+from aiosmtpd.proxy_protocol import get_proxy
+from aiosmtpd.smtp import SMTP, TLSSetupException
+
+from gateway.addresses import parse_ip, within
+from gateway.events import log_event
+from gateway.reply import Refusal
+from gateway.smtp.content import END, from_wire
+
+if TYPE_CHECKING:
+    from gateway.smtp.server import Relay
+
+_LONGEST_COMMAND = 4096  # DSN parameters take RCPT well past the usual 512
+_PROXY_SECONDS = 10
+_MESSAGE_TIMEOUTS = 12  # a message may take this many idle timeouts to arrive, however it trickles
+_IDLE_COMMANDS = 200  # beyond RCPT, between two messages
+_NO_STATUS = re.compile(r"([45])\d\d (?![45]\.\d)")
+_UNPRINTABLE = re.compile(r"[^ -~]")
+
+log = logging.getLogger(__name__)
+
+
+class GuardedSMTP(SMTP):
+    # The reader's high-water mark. No line of a message is too long.
+    line_length_limit = 64 * 1024
+    command_size_limit = _LONGEST_COMMAND
+
+    def __init__(self, relay: "Relay") -> None:
+        self.relay = relay
+        self.settings = relay.settings
+        self.command_size_limits = defaultdict(lambda: _LONGEST_COMMAND)
+        # The connecting machine, or the one behind it if that is one of our proxies.
+        self.peer_address, self.peer_port = "", 0
+        self._errors = self._commands = 0
+        self._deadline = self._message_deadline = math.inf
+        self._receiving = False
+        super().__init__(
+            _NoHooks(),
+            hostname=self.settings.hostname,  # or each connection would wait on the DNS
+            ident=f"ESMTP Hauberk {relay.instance}",
+            enable_SMTPUTF8=True,
+            loop=asyncio.get_running_loop(),
+        )
+
+    async def push(self, status: AnyStr) -> None:
+        assert isinstance(status, str)
+        if status[0] in "45":
+            status = _NO_STATUS.sub(r"\g<0>\1.5.0 ", _UNPRINTABLE.sub("?", status[:500]), count=1)
+            self._errors += status[0] == "5"
+        await self.send(status)
+        if self._errors >= self.settings.max_errors:
+            self.hang_up("4.7.0 Too many errors")
+
+    async def send(self, reply: str) -> None:
+        """Reply without counting an error. The client's time starts again."""
+        self._deadline = self.loop.time() + self.settings.idle_timeout
+        if self.transport and not self.transport.is_closing():
+            self._writer.write(reply.encode() + b"\r\n")
+            await self._writer.drain()
+
+    def hang_up(self, text: str = "") -> None:
+        transport: Any = self.transport
+        if transport and not transport.is_closing():
+            if text:
+                transport.write(f"421 {text}\r\n".encode())
+            # Closing would wait for a client that does not read.
+            transport.abort() if transport.get_write_buffer_size() else transport.close()
+        # Commands that were pipelined behind this point must not run.
+        if self._handler_coroutine:
+            self._handler_coroutine.cancel()
+
+    def stop_the_clock(self) -> None:
+        """Until our next reply the client waits for us, so it is not idle."""
+        self._deadline = math.inf
+
+    def forgive(self) -> None:
+        self._errors = self._commands = 0
+
+    async def read_message(self, limit: int) -> bytes | None:
+        """Everything up to CRLF.CRLF, or None if that is over the limit, which bounds memory."""
+        reader = self._reader
+        self._receiving = True
+        self._message_deadline = self.loop.time() + _MESSAGE_TIMEOUTS * self.settings.idle_timeout
+        # The CRLF that ended DATA also begins the end mark of an empty message.
+        reader._buffer[:0] = b"\r\n"  # type: ignore[attr-defined]
+        data = bytearray()
+        size, ended = 0, False
+        while not ended:
+            try:
+                piece, ended = (await reader.readuntil(END))[:-3], True
+            except asyncio.LimitOverrunError as overrun:
+                piece = await reader.readexactly(overrun.consumed)
+            # Dots that were doubled for the wire do not count (RFC 1870 5).
+            size += len(piece)
+            size -= piece.count(b"\r\n..") if limit < 2 * size < 4 * limit else 0
+            if size - 2 <= limit:
+                data += piece
+            else:
+                data.clear()
+        self._receiving, self._message_deadline = False, math.inf
+        self.stop_the_clock()
+        if size - 2 > limit:
+            return None
+        if size > self.line_length_limit * 16:
+            return await asyncio.to_thread(from_wire, data)
+        return from_wire(data)
+
+    def data_received(self, data: bytes) -> None:
+        if self._receiving:
+            self._deadline = self.loop.time() + self.settings.idle_timeout
+        super().data_received(data)
+
+    async def handle_exception(self, error: Exception) -> str:
+        if isinstance(error, Refusal):
+            return str(error.reply)
+        if isinstance(error, TLSSetupException | OSError | asyncio.IncompleteReadError):
+            self.hang_up()
+            raise asyncio.CancelledError
+        log.error("an SMTP command failed", exc_info=error)
+        return "451 4.3.0 Internal error; try again later"
+
+    async def _handle_client(self) -> None:
+        assert self.session is not None
+        peer: Any = self.session.peer
+        address, port = peer[:2] if isinstance(peer, tuple) else ("127.0.0.1", 0)
+        if within(self.settings.proxies, address):
+            self._deadline = self.loop.time() + _PROXY_SECONDS
+            self._arm()
+            header = await get_proxy(self._reader)
+            if not header:
+                log_event("a proxy sent no valid PROXY header", logging.WARNING, proxy=address)
+                return self.hang_up()
+            # A health check names no client. It must not inherit the trust that the proxy has.
+            address, port = str(header.src_addr or ""), header.src_port or 0
+        self.peer_address, self.peer_port = str(parse_ip(address) or ""), port
+        if refusal := self.relay.admit(self):
+            return self.hang_up(refusal)
+        with contextlib.suppress(ConnectionError):
+            await super()._handle_client()
+
+    def _reset_timeout(self, duration: float | None = None) -> None:
+        """aiosmtpd calls this on connecting and before each command that it knows."""
+        if self._timeout_handle is None:
+            self._deadline = self.loop.time() + self.settings.idle_timeout
+            self._arm()
+        self._commands += 1
+        if self._commands > 2 * self.settings.max_recipients + _IDLE_COMMANDS:
+            self.hang_up("4.7.0 Too many commands without a message")
+            raise asyncio.CancelledError
+
+    def _arm(self) -> None:
+        # One timer that looks at the deadline is much cheaper than a new timer for each command.
+        if self._timeout_handle:
+            self._timeout_handle.cancel()
+        left = min(self._deadline, self._message_deadline) - self.loop.time()
+        if left <= 0:
+            self.hang_up("4.4.2 Timeout")
+        else:
+            wait = min(left + 0.01, self.settings.idle_timeout)
+            self._timeout_handle = self.loop.call_later(wait, self._arm)
+
+
+class _NoHooks:
+    """The commands are methods of the session, so aiosmtpd's handler has nothing to do."""
+
+    def __dir__(self) -> list[str]:
+        return []

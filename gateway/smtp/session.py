@@ -1,0 +1,218 @@
+"""The SMTP commands of one client."""
+
+import asyncio
+import logging
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from gateway.addresses import within
+from gateway.envelope import Client, Envelope
+from gateway.events import log_event
+from gateway.reply import Refusal, Reply
+from gateway.smtp.connection import GuardedSMTP
+from gateway.smtp.forwarding import XFORWARD_ATTRIBUTES, forwarded, safe_name
+from gateway.smtp.paths import MAIL_PARAMETERS, RCPT_PARAMETERS, parse_path
+from gateway.smtp.transaction import Transaction
+
+if TYPE_CHECKING:
+    from gateway.smtp.server import Relay
+
+_VERBS = "HELO EHLO MAIL RCPT DATA RSET NOOP QUIT VRFY HELP STARTTLS XFORWARD"
+_COMMANDS = [f"smtp_{verb}" for verb in _VERBS.split()]
+# After the queue, a message past the size limit is tagged. This much more is read before deferring.
+_AFTER_QUEUE_ROOM = 200 * 1024 * 1024
+
+log = logging.getLogger(__name__)
+
+
+class Session(GuardedSMTP):
+    def __init__(self, relay: "Relay") -> None:
+        self.transaction: Transaction | None = None
+        self._forwarded: Client | None = None
+        self._finishing = False
+        super().__init__(relay)
+
+    def __dir__(self) -> list[str]:
+        # aiosmtpd finds its commands by inspecting each new connection's every attribute.
+        return _COMMANDS
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._set_post_data_state()
+        self.relay.leave(self)
+        super().connection_lost(error)
+
+    async def smtp_HELO(self, hostname: str) -> None:
+        self._greeted_by(hostname, extended=False)
+        await self.push(f"250 {self.hostname}")
+
+    async def smtp_EHLO(self, hostname: str) -> None:
+        self._greeted_by(hostname, extended=True)
+        lines = [self.hostname, "PIPELINING", "ENHANCEDSTATUSCODES"]
+        carried = dict(await self.relay.router.extensions())
+        size = min(int(carried.pop("SIZE", self.relay.size_limit)), self.relay.size_limit)
+        if self._is_after_queue:
+            # Postfix would bounce a message that is over SIZE, or needs SMTPUTF8 and cannot get it.
+            carried["SMTPUTF8"] = ""
+        else:
+            lines.append(f"SIZE {size}")
+        lines += carried
+        if self.relay.certificate and not self._tls_protocol:
+            lines.append("STARTTLS")
+        if self._is_forwarder:
+            lines.append(f"XFORWARD {' '.join(XFORWARD_ATTRIBUTES)}")
+        await self.push("".join(f"250-{line}\r\n" for line in lines[:-1]) + f"250 {lines[-1]}")
+
+    async def smtp_STARTTLS(self, arg: str) -> None:
+        if self._tls_protocol or not self.relay.certificate:
+            raise Refusal(502, "5.5.1 STARTTLS is not available")
+        self.tls_context = self.relay.certificate.context()
+        await super().smtp_STARTTLS(arg)
+
+    async def smtp_XFORWARD(self, arg: str | None) -> None:
+        if not self._is_forwarder:
+            raise Refusal(550, "5.7.0 XFORWARD is not allowed from your address")
+        if self.transaction:
+            raise Refusal(503, "5.5.1 A message is in progress")
+        so_far = self._forwarded or Client(via_trusted_hop=True, forwarded=True)
+        self._forwarded = forwarded(so_far, arg or "")
+        await self.push("250 2.0.0 OK")
+
+    async def smtp_MAIL(self, arg: str | None) -> None:
+        assert self.session is not None
+        if self.relay.closing:
+            return self.hang_up("4.3.2 Shutting down; try again")
+        if not self.session.host_name:
+            raise Refusal(503, "5.5.1 Send EHLO first")
+        if self.settings.require_tls and not self._tls_protocol:
+            raise Refusal(530, "5.7.0 Send STARTTLS first")
+        if self.transaction:
+            raise Refusal(503, "5.5.1 A message is in progress")
+        sender, parameters = parse_path(arg, "FROM:", MAIL_PARAMETERS)
+        if self._is_after_queue:
+            parameters.pop("SIZE", None)
+        elif int(parameters.get("SIZE", 0)) > self.relay.size_limit:
+            raise self._too_big()
+        client = self._forwarded or self._own_client(utf8="SMTPUTF8" in parameters)
+        self.transaction = Transaction(
+            self.relay, Envelope(sender, (), client, parameters), self._behind
+        )
+        return await self.push("250 2.1.0 OK")
+
+    async def smtp_RCPT(self, arg: str | None) -> None:
+        if not (transaction := self.transaction):
+            raise Refusal(503, "5.5.1 Send MAIL first")
+        recipient, parameters = parse_path(arg, "TO:", RCPT_PARAMETERS)
+        if not recipient:
+            raise Refusal(501, "5.1.3 Bad address syntax")
+        self.stop_the_clock()
+        reply = await transaction.add_recipient(recipient, parameters)
+        if not reply.ok:
+            _log_refusal("recipient refused", transaction.envelope.only(recipient), reply)
+        # Our own servers pass on whatever their users mistyped, and guess at nothing.
+        await (self.send if self._is_forwarder else self.push)(str(reply))
+
+    async def smtp_DATA(self, arg: str) -> None:
+        if not (transaction := self.transaction) or not transaction.recipients:
+            raise Refusal(503, "5.5.1 No valid recipients")
+        if arg:
+            raise Refusal(501, "5.5.4 Syntax: DATA")
+        await self.push("354 End data with <CR><LF>.<CR><LF>")
+        room = _AFTER_QUEUE_ROOM if transaction.after_queue else 0
+        content = await self.read_message(self.relay.size_limit + room)
+        # From here the delivery runs to its end, whatever becomes of the connection.
+        self.transaction, self._finishing = None, True
+        self._set_post_data_state()
+        reply = await asyncio.shield(self.relay.run_to_its_end(self._finish(transaction, content)))
+        self._finishing = False
+        self.forgive()
+        await self.push(str(reply))
+
+    async def smtp_RSET(self, arg: str) -> None:
+        self._set_post_data_state()
+        await self.push("250 2.0.0 OK")
+
+    async def smtp_NOOP(self, arg: str) -> None:
+        await self.push("250 2.0.0 OK")
+
+    async def smtp_VRFY(self, arg: str) -> None:
+        await self.push("252 2.0.0 Send some mail and see")
+
+    async def smtp_HELP(self, arg: str) -> None:
+        await self.push("214 2.0.0 See RFC 5321")
+
+    async def smtp_QUIT(self, arg: str) -> None:
+        await self.push("221 2.0.0 Bye")
+        self.hang_up()
+
+    async def send(self, reply: str) -> None:
+        if reply[0] == "5" and self._is_after_queue:
+            reply = f"451 4{reply[5:]}"  # Postfix keeps the message, where a 5xx would bounce it
+        await super().send(reply)
+
+    def leave_if_idle(self) -> None:
+        if self.transaction is None and not self._finishing:
+            self.hang_up("4.3.2 Shutting down; try again")
+
+    async def _finish(self, transaction: Transaction, content: bytes | None) -> Reply:
+        try:
+            if content is None:
+                raise self._too_big()
+            return await transaction.finish(content)
+        except Refusal as refusal:
+            reply = refusal.reply
+        except Exception:
+            log.exception("a message could not be handled")
+            reply = Reply(451, "4.3.0 Internal error; try again later")
+        finally:
+            transaction.abort()
+        _log_refusal("message", transaction.envelope, reply)
+        return reply
+
+    def _set_post_data_state(self) -> None:
+        """aiosmtpd calls this wherever a transaction ends, STARTTLS included."""
+        if self.transaction:
+            self.transaction.abort()
+        self.transaction = self._forwarded = None
+
+    def _greeted_by(self, hostname: str | None, *, extended: bool) -> None:
+        assert self.session is not None
+        if not hostname:
+            raise Refusal(501, "5.5.4 Give your host name")
+        self._set_post_data_state()
+        self.session.host_name, self.session.extended_smtp = safe_name(hostname), extended
+
+    def _own_client(self, *, utf8: bool) -> Client:
+        assert self.session is not None
+        protocol = "UTF8SMTP" if utf8 else "ESMTP" if self.session.extended_smtp else "SMTP"
+        client = Client(self.peer_address, self.peer_port, "", self.session.host_name or "")
+        protocol += "S" if self._tls_protocol and protocol != "SMTP" else ""
+        is_ours = self._is_forwarder or within(self.settings.trusted_networks, self.peer_address)
+        return replace(client, protocol=protocol, via_trusted_hop=is_ours)
+
+    @property
+    def _is_forwarder(self) -> bool:
+        return within(self.settings.forwarders, self.peer_address)
+
+    @property
+    def _behind(self) -> str:
+        behind = self.settings.behind
+        return behind if behind != "nothing" and self._is_forwarder else "nothing"
+
+    @property
+    def _is_after_queue(self) -> bool:
+        return self._behind == "content_filter"
+
+    def _too_big(self) -> Refusal:
+        return Refusal(552, f"5.3.4 The message is over the size limit of {self.relay.size_limit}")
+
+
+def _log_refusal(event: str, envelope: Envelope, reply: Reply) -> None:
+    log_event(
+        event,
+        door="smtp",
+        client=envelope.client.address,
+        sender=envelope.sender,
+        recipients=dict.fromkeys(envelope.recipients, "reject"),
+        status="rejected" if reply.permanent else "deferred",
+        reply=str(reply),
+    )

@@ -1,0 +1,113 @@
+"""A message whose recipients may fare differently, while its sender gets only one reply.
+
+Every copy is written to the hold before any is sent. So once one recipient has the message, we can
+always say 250 and see to the rest ourselves; and if the write fails, no one has it yet and a 451
+makes no duplicate.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from typing import NamedTuple
+
+from gateway.delivery.retries import insist, outcome
+from gateway.delivery.router import Router
+from gateway.events import log_event
+from gateway.pipeline import Assessment
+from gateway.reply import Reply
+from gateway.store.history import Status
+from gateway.store.hold import Copy, Hold, HoldSettings
+
+_NO_HOLD = Reply(451, "4.3.0 The message cannot be stored just now")
+_TIDY_WAIT_SECONDS = 2
+
+
+class Part(NamedTuple):
+    recipients: tuple[str, ...]
+    content: bytes
+    quarantined: bool
+
+
+class Splitter:
+    def __init__(self, router: Router, hold: Hold, settings: HoldSettings) -> None:
+        self._router = router
+        self._hold = hold
+        self._settings = settings
+        self.tidying: set[asyncio.Task[None]] = set()
+
+    async def deliver(
+        self, assessment: Assessment, parts: Sequence[Part], *, can_refuse: bool
+    ) -> tuple[Status, Reply]:
+        replies = None
+        if len(assessment.decisions) == 1 and not parts[0].quarantined:
+            # A lone recipient needs the hold only for a refusal that cannot be passed on.
+            replies = await self._send(assessment, parts)
+            if result := _one_result(replies, can_refuse):
+                return result
+        copies = await self._write_ahead(assessment, parts)
+        if not copies:
+            return "deferred", _NO_HOLD
+        replies = replies or await self._send(assessment, parts)
+        result = _one_result(replies, can_refuse)
+        if result and not result[1].ok:
+            await self._tidy(partial(self._hold.delete, [copy.id for copy in copies]))
+            return result
+        if replies:
+            await self._tidy(partial(self._settle, copies, replies))
+        if result and len(replies) == len(copies):
+            return result
+        # A spammer learns nothing from this reply.
+        accepted = Reply(250, f"2.0.0 OK: queued as {assessment.id}")
+        return "held" if replies and not result else "quarantined", accepted
+
+    async def _write_ahead(self, assessment: Assessment, parts: Sequence[Part]) -> list[Copy]:
+        ours_until = datetime.now(UTC) + self._router.lease
+
+        def copy(part: Part, to: str) -> Copy:
+            if part.quarantined:
+                return assessment.copy_for(to, "quarantined")
+            return assessment.copy_for(to, "queued", claimed_until=ours_until)
+
+        messages = [(part.content, [copy(part, to) for to in part.recipients]) for part in parts]
+        try:
+            await asyncio.to_thread(self._hold.add, *messages)
+        except Exception as error:
+            log_event("the hold cannot be written", logging.ERROR, error=str(error))
+            return []
+        return [each for _, copies in messages for each in copies]
+
+    async def _send(self, assessment: Assessment, parts: Sequence[Part]) -> dict[str, Reply]:
+        sent = await asyncio.gather(
+            *(
+                self._router.send(assessment.envelope.only(*part.recipients), part.content)
+                for part in parts
+                if not part.quarantined
+            )
+        )
+        return {to: reply for replies in sent for to, reply in replies.items()}
+
+    def _settle(self, copies: Sequence[Copy], replies: Mapping[str, Reply]) -> None:
+        sent = [(copy, replies[copy.recipient]) for copy in copies if copy.recipient in replies]
+        if delivered := [copy.id for copy, reply in sent if reply.ok]:
+            self._hold.delete(delivered)
+        if failed := [outcome(copy, reply, self._settings) for copy, reply in sent if not reply.ok]:
+            self._hold.settle(*failed)
+
+    async def _tidy(self, write: Callable[[], object]) -> None:
+        """The reply does not depend on this write, so it does not wait long for it."""
+        task = asyncio.create_task(insist(write))
+        self.tidying.add(task)
+        task.add_done_callback(self.tidying.discard)
+        await asyncio.wait([task], timeout=_TIDY_WAIT_SECONDS)
+
+
+def _one_result(replies: Mapping[str, Reply], can_refuse: bool) -> tuple[Status, Reply] | None:
+    """The reply that is true for every recipient who was tried, if there is one."""
+    delivered = [reply for reply in replies.values() if reply.ok]
+    if delivered:
+        return ("delivered", delivered[0]) if len(delivered) == len(replies) else None
+    if temporary := next((reply for reply in replies.values() if not reply.permanent), None):
+        return "deferred", temporary
+    return ("rejected", next(iter(replies.values()))) if replies and can_refuse else None

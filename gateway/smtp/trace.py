@@ -1,0 +1,37 @@
+"""Received fields: writing ours, and reading those of earlier hops."""
+
+import re
+from datetime import datetime
+from email.utils import format_datetime
+
+from gateway.envelope import Envelope
+
+_MOST_HOPS = 50  # as Postfix's hopcount_limit
+_MOST_VISITS = 5  # forwarding can rightly bring a message back a few times
+# RFC 3848: an A at the end means that the client logged in. Postfix puts "by" on a line of its own,
+# which a client's HELO name cannot imitate.
+_LOGGED_IN = re.compile(rb"\n\tby \S+ \([^()]*\) with (?:E|UTF8)SMTPS?A\b")
+
+
+def received(envelope: Envelope, hostname: str, message_id: str, when: datetime) -> bytes:
+    client = envelope.client
+    literal = f"IPv6:{client.address}" if ":" in client.address else client.address
+    source = f" ({client.name or 'unknown'} [{literal}])" if literal else ""
+    # With several recipients, naming one would show a blind copy to the others.
+    only, *others = envelope.recipients
+    target = "" if others or not only.isascii() else f"\r\n\tfor <{only}>"
+    return (
+        f"Received: from {client.helo or 'unknown'}{source}\r\n"
+        f"\tby {hostname} (Hauberk) with {client.protocol or 'SMTP'} id {message_id}{target};\r\n"
+        f"\t{format_datetime(when)}\r\n"
+    ).encode()
+
+
+def is_looping(hops: list[bytes], hostname: str) -> bool:
+    ours = f"by {hostname} (Hauberk)".encode()
+    return len(hops) >= _MOST_HOPS or sum(ours in hop for hop in hops) >= _MOST_VISITS
+
+
+def shows_login(hops: list[bytes]) -> bool:
+    """Ask this only of mail from a forwarder, since the top field is then the forwarder's own."""
+    return bool(hops and _LOGGED_IN.search(hops[0]))

@@ -1,0 +1,233 @@
+"""Messages that were accepted and not yet delivered: the quarantine and the retry queue.
+
+There is one row for each recipient's copy. A queued copy is delivered by whoever claims it, and a
+claim is a lease, so a copy outlives the death of its process. A release only moves a copy from
+the quarantine to the queue, which can happen once.
+"""
+
+import uuid
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, fields, replace
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic import Field
+from sqlalchemy.exc import IntegrityError
+
+from gateway.envelope import Envelope
+from gateway.section import Section
+from gateway.store.database import Database, Moment, metadata
+
+# "failed": refused for good, or retried for too long. It stays until the admin deals with it.
+State = Literal["quarantined", "queued", "failed", "delivered"]
+MAIL = "mail"  # the destination that goes by the SMTP routes
+_LONG_AGO = datetime.fromtimestamp(0, UTC)
+ALERT_AFTER = 3  # attempts
+_REMEMBER_DELIVERED = timedelta(7)  # long enough to know any sender's retry by its key
+
+
+class HoldSettings(Section):
+    quarantine_days: float = Field(
+        default=30, gt=0, le=36500, description="Then quarantined mail is deleted."
+    )
+    retry_seconds: float = Field(
+        default=60, gt=0, description="The wait before the first retry. It doubles, up to an hour."
+    )
+    retry_days: float = Field(
+        default=5, gt=0, le=36500, description="Then a copy is marked failed, and kept."
+    )
+
+
+held_bodies = sa.Table(
+    "held_bodies",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("raw", sa.LargeBinary, nullable=False),
+)
+
+held = sa.Table(
+    "held",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("body_id", sa.ForeignKey(held_bodies.c.id), index=True),  # NULL once delivered
+    sa.Column("history_id", sa.String, nullable=False, index=True),
+    sa.Column("state", sa.String, nullable=False),
+    sa.Column("destination", sa.String, nullable=False),
+    sa.Column("key", sa.String, unique=True),
+    sa.Column("channel", sa.String, nullable=False),
+    sa.Column("envelope", sa.JSON, nullable=False),
+    sa.Column("author", sa.String, nullable=False),
+    sa.Column("recipient", sa.String, nullable=False, index=True),  # lower-cased
+    sa.Column("subject", sa.String, nullable=False),
+    sa.Column("score", sa.Double),
+    sa.Column("reason", sa.String, nullable=False),
+    sa.Column("created", Moment, nullable=False),
+    sa.Column("released", Moment),
+    sa.Column("due", Moment, nullable=False),
+    sa.Column("claimed_until", Moment, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("reply", sa.String, nullable=False),
+    sa.Index("held_by_due", "state", "due"),
+    sa.Index("held_by_age", "state", "created"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    history_id: str
+    state: State
+    envelope: Envelope  # with this copy's recipient alone
+    destination: str = MAIL
+    key: str | None = None  # the sender's own id for the message, so that a retry is known
+    channel: str = "mail"
+    author: str = ""
+    subject: str = ""
+    score: float | None = None
+    reason: str = ""
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    created: datetime = field(default_factory=lambda: datetime.now(UTC))
+    released: datetime | None = None
+    due: datetime = _LONG_AGO
+    claimed_until: datetime = _LONG_AGO
+    attempts: int = 0
+    reply: str = ""
+
+    @property
+    def recipient(self) -> str:
+        return self.envelope.recipients[0] if self.envelope.recipients else ""
+
+
+_FIELDS = tuple(each.name for each in fields(Copy))
+_COPIES = sa.select(*(held.c[name] for name in _FIELDS))
+
+
+class Hold:
+    def __init__(self, database: Database) -> None:
+        self._engine = database.engine
+
+    def add(self, *messages: tuple[bytes, Sequence[Copy]]) -> bool:
+        """Store bodies with their copies durably, all or none. False if a key is already known."""
+        try:
+            with self._engine.begin() as connection:
+                for raw, copies in messages:
+                    body_id = uuid.uuid4().hex
+                    connection.execute(held_bodies.insert(), {"id": body_id, "raw": raw})
+                    connection.execute(held.insert(), [_row(copy, body_id) for copy in copies])
+        except IntegrityError:
+            keys = [copy.key for _, copies in messages for copy in copies if copy.key]
+            if not self.count(held.c.key.in_(keys)):
+                raise
+            return False
+        return True
+
+    def get(self, copy_id: str) -> Copy | None:
+        return next(iter(self.select(held.c.id == copy_id)), None)
+
+    def select(
+        self, *conditions: sa.ColumnElement[bool], limit: int = 50, offset: int = 0
+    ) -> list[Copy]:
+        """Newest first."""
+        query = _COPIES.where(*conditions).order_by(held.c.created.desc(), held.c.id)
+        with self._engine.connect() as connection:
+            return [_copy(row) for row in connection.execute(query.limit(limit).offset(offset))]
+
+    def count(self, *conditions: sa.ColumnElement[bool]) -> int:
+        query = sa.select(sa.func.count()).select_from(held).where(*conditions)
+        with self._engine.connect() as connection:
+            return connection.execute(query).scalar_one()
+
+    def states_of(self, history_id: str) -> set[State]:
+        query = sa.select(held.c.state).where(held.c.history_id == history_id)
+        with self._engine.connect() as connection:
+            return set(connection.scalars(query))
+
+    def stuck(self) -> int:
+        """How many copies need the admin's attention."""
+        failing = (held.c.state == "queued") & (held.c.attempts >= ALERT_AFTER)
+        return self.count(failing | (held.c.state == "failed"))
+
+    def body(self, copy_id: str) -> bytes | None:
+        query = sa.select(held_bodies.c.raw).join(held).where(held.c.id == copy_id)
+        with self._engine.connect() as connection:
+            return connection.execute(query).scalar()
+
+    def release(self, copy_ids: Collection[str]) -> list[str]:
+        """Have these delivered now, if they still wait. Returns those that were moved."""
+        now = datetime.now(UTC)
+        backing_off = (held.c.state == "queued") & (held.c.due > now)
+        waiting = held.c.state.in_(("quarantined", "failed")) | backing_off
+        update = held.update().where(held.c.id.in_(copy_ids), waiting)
+        update = update.values(state="queued", due=now, released=now, attempts=0)
+        with self._engine.begin() as connection:
+            return list(connection.scalars(update.returning(held.c.id)))
+
+    def claim(self, limit: int, lease: timedelta) -> list[Copy]:
+        """Take queued copies that are due. No one else gets them until the lease is over."""
+        now = datetime.now(UTC)
+        free = (held.c.state == "queued", held.c.due <= now, held.c.claimed_until <= now)
+        with self._engine.connect() as connection:
+            query = sa.select(held.c.id).where(*free).order_by(held.c.due).limit(limit)
+            if not (ids := connection.scalars(query).all()):
+                return []
+        update = held.update().where(held.c.id.in_(ids), *free).values(claimed_until=now + lease)
+        with self._engine.begin() as connection:
+            rows = connection.execute(update.returning(*_COPIES.selected_columns))
+            return [_copy(row) for row in rows]
+
+    def settle(self, *outcomes: tuple[str, State, str, datetime]) -> None:
+        """End claims. Each outcome is a copy's id, its new state, the reply and when it is due."""
+        with self._engine.begin() as connection:
+            bodies = _body_ids(connection, held.c.id.in_([outcome[0] for outcome in outcomes]))
+            for copy_id, state, reply, due in outcomes:
+                update = held.update().where(held.c.id == copy_id, held.c.state != "delivered")
+                update = update.values(state=state, reply=reply, due=due, claimed_until=_LONG_AGO)
+                if state == "delivered":
+                    update = update.values(body_id=None)
+                connection.execute(update.values(attempts=held.c.attempts + 1))
+            _drop_unused(connection, bodies)
+
+    def delete(self, copy_ids: Collection[str]) -> int:
+        with self._engine.begin() as connection:
+            bodies = _body_ids(connection, held.c.id.in_(copy_ids))
+            deleted = connection.execute(held.delete().where(held.c.id.in_(copy_ids))).rowcount
+            _drop_unused(connection, bodies)
+        return deleted
+
+    def expire(self, settings: HoldSettings) -> int:
+        """Delete what has been in quarantine too long. Mail that is owed to someone never goes."""
+        now = datetime.now(UTC)
+        old = sa.or_(
+            (held.c.state == "quarantined")
+            & (held.c.created < now - timedelta(settings.quarantine_days)),
+            (held.c.state == "delivered") & (held.c.due < now - _REMEMBER_DELIVERED),
+        )
+        step = held.delete().where(held.c.id.in_(sa.select(held.c.id).where(old).limit(200)), old)
+        total = 0
+        while True:
+            with self._engine.begin() as connection:
+                bodies = connection.scalars(step.returning(held.c.body_id)).all()
+                _drop_unused(connection, bodies)
+            if not bodies:
+                return total
+            total += len(bodies)
+
+
+def _row(copy: Copy, body_id: str) -> dict[str, Any]:
+    row = {name: getattr(copy, name) for name in _FIELDS}
+    derived = {"envelope": copy.envelope.to_json(), "recipient": copy.recipient.lower()}
+    return {**row, **derived, "body_id": body_id}
+
+
+def _copy(row: Sequence[Any]) -> Copy:
+    copy = Copy(*row)
+    return replace(copy, envelope=Envelope.from_json(row[_FIELDS.index("envelope")]))
+
+
+def _body_ids(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Sequence[str]:
+    return connection.scalars(sa.select(held.c.body_id).where(condition).distinct()).all()
+
+
+def _drop_unused(connection: sa.Connection, body_ids: Sequence[str]) -> None:
+    used = sa.exists().where(held.c.body_id == held_bodies.c.id)
+    connection.execute(held_bodies.delete().where(held_bodies.c.id.in_(body_ids), ~used))

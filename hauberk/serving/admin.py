@@ -1,0 +1,74 @@
+"""The admin process: HTTP, the hardening schedule, the hold's retries, and expiry."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Iterator
+
+from gateway.delivery.retries import Retries
+from gateway.events import log_event
+from gateway.store.jobs import Jobs
+from hauberk.serving.child import CLOSED, READY, Link, Sockets
+from hauberk.serving.services import Services
+
+_EXPIRY_SECONDS = 300
+
+log = logging.getLogger(__name__)
+
+
+async def administer(services: Services, sockets: Sockets, link: Link) -> None:
+    # Imported here, so that the supervisor and the mail workers do without them.
+    import uvicorn
+
+    from hauberk.jobs import schedule
+    from hauberk.web.app import create_app
+
+    class HttpServer(uvicorn.Server):
+        @contextlib.contextmanager
+        def capture_signals(self) -> Iterator[None]:
+            yield
+
+    site = services.site
+    config = uvicorn.Config(
+        create_app(services),
+        log_config=None,
+        log_level=logging.WARNING,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=max(1, int(site.settings.serve.drain_seconds / 6)),
+    )
+    http = HttpServer(config)
+    async with Retries(site.database, site.settings.hold, services.router), schedule(site):
+        expiring = asyncio.create_task(_expire(services))
+        serving = asyncio.create_task(http.serve([sockets["http"]]))
+        serving.add_done_callback(lambda _: link.retiring.set())
+        while not http.started and not serving.done():  # noqa: ASYNC110 - uvicorn has no event
+            await asyncio.sleep(0.01)
+        if http.started:
+            link.report(READY)
+        await link.retiring.wait()
+        expiring.cancel()
+        http.should_exit = True
+        await serving
+        link.report(CLOSED)
+    await _outlast_job(services, link)
+
+
+async def _outlast_job(services: Services, link: Link) -> None:
+    """A job ends with the process that started it, and a reload should not cost a run."""
+    jobs = Jobs(services.site.database)
+    while not link.stopping.is_set() and await asyncio.to_thread(jobs.running):
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(link.stopping.wait(), 1)
+
+
+async def _expire(services: Services) -> None:
+    settings = services.site.settings
+    while True:
+        try:
+            if expired := await asyncio.to_thread(services.hold.expire, settings.hold):
+                log_event("expired from the hold", copies=expired)
+            await asyncio.to_thread(services.history.prune, settings.history)
+        except Exception:
+            log.exception("old mail and history could not be removed")
+        await asyncio.sleep(_EXPIRY_SECONDS)

@@ -1,0 +1,100 @@
+"""A child's side of its link to the supervisor. When it closes, the other side is gone."""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import os
+import signal
+import socket
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+import uvloop
+
+from gateway.errors import HauberkError
+from gateway.events import log_event
+from gateway.store.database import Database
+from hauberk.serving.services import Services, open_services
+from hauberk.settings import Settings
+from hauberk.site import Site
+
+# From the child: it accepts connections, and it no longer does.
+READY, CLOSED = b"R", b"C"
+# From the supervisor: a successor with new settings is ready.
+RETIRE = b"X"
+SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+log = logging.getLogger(__name__)
+
+
+class Link:
+    def __init__(self, end: socket.socket) -> None:
+        self._end = end
+        # Stop accepting. Clients that are connected may go on for a while.
+        self.retiring = asyncio.Event()
+        # Finish the messages in progress, and take no more.
+        self.stopping = asyncio.Event()
+        loop = asyncio.get_running_loop()
+        loop.add_reader(end, self._listen)
+        loop.add_signal_handler(signal.SIGTERM, self._stop)
+        # A terminal sends these to the whole group. The supervisor acts on them.
+        for number in (signal.SIGINT, signal.SIGHUP):
+            loop.add_signal_handler(number, lambda: None)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
+
+    def report(self, news: bytes) -> None:
+        with contextlib.suppress(OSError):
+            self._end.send(news)
+
+    def _listen(self) -> None:
+        with contextlib.suppress(OSError):
+            if self._end.recv(1) == RETIRE:
+                self.retiring.set()
+                return
+        asyncio.get_running_loop().remove_reader(self._end)
+        self._stop()
+
+    def _stop(self) -> None:
+        self.retiring.set()
+        self.stopping.set()
+
+
+Sockets = Mapping[str, socket.socket]
+Role = Callable[[Services, Sockets, Link], Awaitable[None]]
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """What one generation of children runs by."""
+
+    settings: Settings
+    config: Path | None
+    state: Path
+    instance: str
+
+
+def run(role: Role, plan: Plan, sockets: Sockets, end: socket.socket) -> NoReturn:
+    """The whole life of a forked child."""
+
+    async def main() -> None:
+        link = Link(end)
+        with Site(plan.settings, Database(plan.state), plan.config) as site:
+            async with open_services(site, plan.instance) as services:
+                # What is loaded by now lives for ever, so the collector need not visit it again.
+                gc.freeze()
+                await role(services, sockets, link)
+
+    status = 1
+    try:
+        # Not uvloop.run, which would wait for a thread that a dead disk or database holds up.
+        uvloop.new_event_loop().run_until_complete(main())
+        status = 0
+    except HauberkError as error:
+        log_event(str(error), logging.ERROR)
+    except BaseException:
+        log.exception("a process failed")
+    finally:
+        os._exit(status)

@@ -1,0 +1,44 @@
+"""What every door of one process shares."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass
+
+from gateway.delivery.router import Router
+from gateway.judge import Judge
+from gateway.pipeline import Pipeline
+from gateway.pipeline.recorder import Recorder
+from gateway.policy import Policy
+from gateway.smtp.splitting import Splitter
+from gateway.store.history import History
+from gateway.store.hold import Hold
+from hauberk.site import Site
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    site: Site
+    judge: Judge
+    pipeline: Pipeline
+    history: History
+    hold: Hold
+    router: Router
+    splitter: Splitter
+    instance: str  # the same in every process of one gateway
+
+
+@asynccontextmanager
+async def open_services(site: Site, instance: str = "unnamed") -> AsyncIterator[Services]:
+    settings = site.settings
+    history, hold = History(site.database), Hold(site.database)
+    async with (
+        Judge(site.database, site.reader, settings.judge) as judge,
+        Recorder(history, settings.history) as recorder,
+    ):
+        policy = Policy(settings.policy)
+        pipeline = Pipeline(
+            judge, policy, recorder, settings.sms_bridges, settings.reader.trusted_hosts
+        )
+        with closing(Router(settings.smtp, site.state, instance)) as router:
+            splitter = Splitter(router, hold, settings.hold)
+            yield Services(site, judge, pipeline, history, hold, router, splitter, instance)

@@ -1,0 +1,43 @@
+"""A mail worker: serves every door until it is told to go."""
+
+import asyncio
+import socket
+import time
+
+from gateway.message import CHANNELS
+from hauberk.serving.child import CLOSED, READY, Link, Sockets
+from hauberk.serving.doors import DOORS
+from hauberk.serving.services import Services
+
+_SAMPLE = "From: a@example.org\r\nContent-Type: text/html\r\n\r\n<p>Hello, 你好".encode()
+    b"From: a@example.org\r\nContent-Type: text/html\r\n\r\n<p>Hello, \xe4\xbd\xa0\xe5\xa5\xbd"
+)
+
+
+async def work(services: Services, sockets: Sockets, link: Link) -> None:
+    loop = asyncio.get_running_loop()
+    # Tables load on first use, which should not be while a client waits.
+    for channel in CHANNELS:
+        await services.judge.judge(_SAMPLE, channel)
+    servers = {name: DOORS[name].server(services) for name in sockets}
+    listeners = [
+        await loop.create_server(server.protocol, sock=sockets[name], backlog=socket.SOMAXCONN)
+        for name, server in servers.items()
+    ]
+    link.report(READY)
+    await link.retiring.wait()
+    for listener in listeners:
+        listener.close()
+    link.report(CLOSED)
+
+    # After a reload, clients get the first half of the time to finish in their own way.
+    drain = services.site.settings.serve.drain_seconds
+    began = time.monotonic()
+    while True:
+        await asyncio.sleep(0.02)
+        waited = time.monotonic() - began
+        if link.stopping.is_set() or waited > drain / 2:
+            for server in servers.values():
+                server.wind_down()
+        if waited > drain or not any(server.is_busy for server in servers.values()):
+            return
