@@ -1,9 +1,11 @@
 """Looks for wrong labels before anything is trained on them.
 
-Every label that teaches something disagrees with the active model, so that alone shows nothing.
-An honest mistake lies near the threshold, though, while a flipped label lies where ordinary mail
-of the other class does. And if the model merely does not know this site's mail, the site's other
-labels will say so. A label looks wrong when the model is sure and the other labels agree with it.
+Every label that teaches something disagrees with the active model, so that alone shows nothing:
+the model may not know this site's mail. Then the site's other labels will say so. A label looks
+wrong when the model leans against it and a simple model of the other labels does too.
+
+Corrections are picked for contradicting the model. An honest mistake lies near the threshold,
+though, while a swapped label lies where ordinary mail of the other class does.
 """
 
 from collections import defaultdict
@@ -14,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.scoring.canonical import chunks, tokens
 from gateway.scoring.model import Floats
 from gateway.scoring.version import Version
@@ -24,12 +26,14 @@ from hardening.gate.rules import Reason
 from hardening.settings import GateSettings
 from training.examples import Example
 
-SURELY_HAM, SURELY_SPAM = SPAM_THRESHOLD - 7.0, SPAM_THRESHOLD + 3.0
+# In points. Nearly all ham scores under the middle one, whatever the model.
+_SURELY_HAM, _LEANS_SPAM, _SURELY_SPAM = -2.0, 1.0, 8.0
+_BACKWARDS_AUC = 0.3
 _SMALLEST_BATCH = 20
-_FEWEST_OF_A_CLASS = 5
+_FEWEST = 5
 _FOLDS = 5
 _CHARACTERS_READ = 1500
-_MOST_PEERS = 5000
+_MOST_OLD_PEERS = 5000
 
 Flags = NDArray[np.bool_]
 
@@ -41,38 +45,41 @@ class Audit:
 
 
 def is_surely_against(spam: Flags, scores: Floats) -> Flags:
-    return np.where(spam, scores < SURELY_HAM, scores > SURELY_SPAM)
+    return np.where(spam, scores < _SURELY_HAM, scores > _SURELY_SPAM)
 
 
 def audit(
-    new: Sequence[Example], others: Sequence[Example], model: Version, settings: GateSettings
+    new: Sequence[Example], old: Sequence[Example], model: Version, settings: GateSettings
 ) -> Audit:
-    """Check the `new` labels, as a whole and batch by batch. `others` are older labels."""
+    """Check the `new` labels, as a whole and batch by batch."""
     if not new:
         return Audit((), ())
     spam = np.array([each.spam for each in new])
-    scores = model.scores([each.message for each in new])
-    against = is_surely_against(spam, scores)
-    suspect = against & ~_backed_by_peers(new, others) if against.any() else against
     ordinary = np.array([not each.correction for each in new])
     # Users are held in check by their cap instead, so that none of them can block every run.
     by_admin = np.array([not each.reporter for each in new])
+    scores = model.scores([each.message for each in new])
+    leaning = (scores > _LEANS_SPAM) != spam
+    suspect = is_surely_against(spam, scores)
+    if leaning.any() and (peers := _guesses_of_peers(new, old)) is not None:
+        suspect = np.where(ordinary, leaning, suspect) & (peers != spam)
 
     swapped, flipped = [], []
     for name, cure, batch in _batches(new):
         rows = batch[by_admin[batch]]
         sample = rows[ordinary[rows]]
-        if _looks_swapped(spam[rows], against[rows], ordinary[rows]):
-            suspect[rows] = against[rows]
-            wrong = f"{np.sum((scores[rows] >= SPAM_THRESHOLD) != spam[rows]):,} of {len(rows):,}"
-            text = f"Ham and spam look swapped in {name}: {wrong} contradict the model; {cure}."
+        wrong = int(suspect[sample].sum())
+        if _looks_swapped(spam[rows], scores[rows], ordinary[rows]):
+            suspect[rows] = leaning[rows]
+            share = f"the active model leans against {leaning[rows].sum():,} of {len(rows):,}"
+            text = f"Ham and spam look swapped in {name}: {share}; {cure}."
             swapped.append(Reason("swapped-labels", text))
-        elif len(sample) >= _SMALLEST_BATCH and suspect[sample].mean() > settings.max_wrong_labels:
-            share = f"at least {suspect[sample].mean():.0%} of {name}"
-            flipped.append(
-                Reason("flipped-labels", f"Too many labels look wrong: {share}; {cure}.")
-            )
-    glaring = sorted(np.flatnonzero(suspect), key=lambda row: -abs(scores[row] - SPAM_THRESHOLD))
+        elif len(sample) >= _SMALLEST_BATCH and wrong > max(
+            _FEWEST, settings.max_wrong_labels * len(sample)
+        ):
+            text = f"Too many labels look wrong: {wrong:,} of {len(sample):,} in {name}; {cure}."
+            flipped.append(Reason("flipped-labels", text))
+    glaring = sorted(np.flatnonzero(suspect), key=lambda row: -abs(scores[row] - _LEANS_SPAM))
     # The last is the narrowest, and so says best what to undo.
     return Audit([(new[row], float(scores[row])) for row in glaring], (swapped or flipped)[-1:])
 
@@ -87,32 +94,32 @@ def _batches(new: Sequence[Example]) -> Iterator[tuple[str, str, NDArray[np.intp
         yield f"the batch {source}", "undo it or learn it again", np.array(own)
 
 
-def _looks_swapped(spam: Flags, against: Flags, ordinary: Flags) -> bool:
-    """Whether the model is sure against most of each class.
-
-    A site's mail may be strange to the model, and so may a run of corrections, but not so that
-    both classes come out backwards. With one class, nearly all of it must be contradicted.
-    """
-    classes = [against[spam == side] for side in (False, True)]
-    if min(map(len, classes)) >= _FEWEST_OF_A_CLASS:
-        return all(each.mean() > 0.5 for each in classes)
-    return ordinary.sum() >= _SMALLEST_BATCH and bool(against[ordinary].mean() > 0.7)
+def _looks_swapped(spam: Flags, scores: Floats, ordinary: Flags) -> bool:
+    """Whether the model is sure against most of each class, or ranks a fair sample backwards."""
+    against = is_surely_against(spam, scores)
+    if _has_both(spam) and all(against[spam == side].mean() > 0.5 for side in (False, True)):
+        return True
+    fair = spam[ordinary]
+    return _has_both(fair) and bool(roc_auc_score(fair, scores[ordinary]) < _BACKWARDS_AUC)
 
 
-def _backed_by_peers(new: Sequence[Example], others: Sequence[Example]) -> Flags:
-    """Whether a simple model of the site's other labels agrees with each. Near-duplicates do not
-    vouch for one another, and with too few labels none is backed."""
-    examples = [*new, *others[-_MOST_PEERS:]]
+def _has_both(spam: Flags) -> bool:
+    return bool(min(spam.sum(), (~spam).sum()) >= _FEWEST)
+
+
+def _guesses_of_peers(new: Sequence[Example], old: Sequence[Example]) -> Flags | None:
+    """What the site's other labels make of each new one; None if there are too few to say."""
+    examples = [*new, *old[-_MOST_OLD_PEERS:]]
     spam = np.array([each.spam for each in examples])
-    groups = [each.group or str(row) for row, each in enumerate(examples)]
-    if any(len(set(np.compress(spam == side, groups))) < 2 * _FOLDS for side in (False, True)):
-        return np.zeros(len(new), dtype=bool)
+    groups = np.array([each.group for each in examples])
+    if any(len(set(groups[spam == side])) < 2 * _FOLDS for side in (False, True)):
+        return None
     counts = HashingVectorizer(analyzer=_words, n_features=2**17, binary=True, norm=None)
     features = TfidfTransformer().fit_transform(counts.transform(examples))
     peers = LogisticRegression(solver="liblinear", class_weight="balanced", random_state=0)
-    guessed = cross_val_predict(peers, features, spam, groups=groups, cv=GroupKFold(_FOLDS))
-    backed: Flags = (guessed == spam)[: len(new)]
-    return backed
+    # Folded by group, so that near-duplicates do not vouch for one another.
+    guesses: Flags = cross_val_predict(peers, features, spam, groups=groups, cv=GroupKFold(_FOLDS))
+    return guesses[: len(new)]
 
 
 def _words(example: Example) -> list[str]:

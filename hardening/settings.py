@@ -48,7 +48,7 @@ class GateSettings(Section):
         description="A change in the share of spam caught that counts as none.",
     )
     max_wrong_labels: float = Field(
-        default=0.1, gt=0, le=1, description="The share of a batch of labels that may look wrong."
+        default=0.15, gt=0, le=1, description="The share of a batch of labels that may look wrong."
     )
     max_slowdown: float = Field(
         default=3.0,

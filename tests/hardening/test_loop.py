@@ -1,0 +1,106 @@
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+
+from hardening import loop
+from hardening.attacks import ATTACKS
+from hardening.pace import Pace
+from hardening.reporters import cap_reporters
+from hardening.run import last_label_of
+from hardening.settings import HardeningSettings, LoopSettings
+from tests.support.hardening import (
+    HAM_WORDS,
+    READER,
+    SPAM_WORDS,
+    invented_mail,
+    labelled,
+    site_labels,
+    site_model,
+)
+from training.fitting import fit_version
+
+SMALL = LoopSettings(rounds=2, messages=30, queries=40)
+
+
+def harden(examples=None, **options):
+    options = {"parent": site_model(), "settings": SMALL} | options
+    return loop.harden(examples or site_labels(), reader=READER, **options)
+
+
+def test_a_run_repeats_from_its_seed_and_never_reads_the_gate_side():
+    first = harden(seed=1).version
+    without_gate = [each for each in site_labels() if each.side != "gate"]
+    assert harden(without_gate, seed=1).version.name == first.name
+    assert harden(seed=2).version.name != first.name
+
+
+def test_each_round_attacks_the_latest_model_on_training_spam_with_seen_attacks(monkeypatch):
+    calls, real = [], loop.run_attack
+
+    def recording(attack, version, examples, **options):
+        calls.append((attack.name, version.name, examples))
+        return real(attack, version, examples, **options)
+
+    monkeypatch.setattr(loop, "run_attack", recording)
+    hardened = harden(parent=None)
+    seen = {name for name, attack in ATTACKS.items() if not (attack.unseen or attack.optional)}
+    assert {"jsma", "textbugger"} <= {name for name, _, _ in calls} == seen
+    assert len({version for _, version, _ in calls} - {hardened.version.name}) == 2
+    assert {(e.side, e.spam) for _, _, batch in calls for e in batch} == {("training", True)}
+    assert all(each.ham_copies == each.spam_copies > 0 for each in hardened.rounds)
+
+
+def test_typos_in_good_mail_do_not_come_to_mean_spam():
+    version = harden(settings=LoopSettings(rounds=2, messages=150, queries=40)).version
+    ham = [each for each in site_labels() if each.side != "training" and not each.spam]
+    scores = version.scores([loop.add_noise(each, 9, READER).message for each in ham])
+    assert np.mean(scores >= 5) <= 0.05
+
+
+def test_a_spent_time_budget_still_gives_a_model_and_says_so():
+    steps = []
+    hardened = harden(pace=Pace.within(0, lambda _stage, done: steps.append(done)))
+    assert hardened.cut_short
+    assert len(hardened.rounds) == 1
+    assert steps == sorted(steps) != []
+
+
+def after_nights(reports, nights, **settings):
+    """The model after a promotion every night, while the reports arrive a few at a time."""
+    model, learned = site_model(), last_label_of(site_model())
+    for night in range(1, nights + 1):
+        known = [*site_labels(), *reports[: len(reports) * night // nights]]
+        capped = cap_reporters(known, site_model(), learned, HardeningSettings(**settings))
+        model = fit_version(capped, parent=model, hardened=True)
+        learned = known[-1].label_id
+    return model
+
+
+def one_senders_mail(seed, spam, count):
+    words = (SPAM_WORDS if spam else HAM_WORDS)[:12]
+    random = Random(seed)
+    return [invented_mail(random, spam, words, "news@one.example.org") for _ in range(count)]
+
+
+def share_turned(model, spam):
+    messages = [READER.read(raw) for raw in one_senders_mail(6, spam, 40)]
+    return np.mean((model.scores(messages) >= 5) != spam)
+
+
+@pytest.mark.parametrize("spam", [True, False], ids=["pass a campaign", "junk a sender"])
+def test_one_user_cannot_teach_it_for_everyone_but_a_trusted_one_or_many_can(spam):
+    pairs = [(raw, not spam) for raw in one_senders_mail(5, spam, 200)]
+    reports = labelled(pairs, first=1000, reporter="eve@example.org")
+    assert share_turned(after_nights(reports, 4), spam) == 0
+    assert share_turned(after_nights(reports, 1, trusted_reporters=["Eve@example.org"]), spam) > 0.5
+    crowd = [replace(each, reporter=f"{each.label_id}@example.org") for each in reports]
+    assert share_turned(after_nights(crowd, 1), spam) > 0.5
+
+
+def test_a_users_labels_share_one_weight_and_stay_out_of_calibration_and_the_gate():
+    reports = [replace(each, reporter="eve@example.org") for each in site_labels()]
+    capped = cap_reporters(reports, site_model(), 0, HardeningSettings(reporter_weight=2))
+    assert 0 < sum(each.weight for each in capped) <= 2 * 2 + 1e-9
+    assert all(each.correction for each in capped)
