@@ -12,13 +12,14 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
-from gateway.corrections import Corrections, Likeness
+from gateway.corrections import Corrections
+from gateway.likeness import Likeness
 from gateway.message import Channel, LimitExceeded, Reader
 from gateway.message.headers import split_message
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.store.database import Database
 from gateway.store.labelled_messages import Specimen
-from gateway.store.labels import ADMIN, Change, Labels, NewLabel
+from gateway.store.labels import ADMIN, CORPUS, Change, Labels, NewLabel
 from gateway.store.models import Registry
 
 # One transaction takes at most this much, so that mail which needs the store does not wait long.
@@ -30,6 +31,8 @@ HAND_PICKED_SHARE = 0.8
 Skip = Literal["tagged", "past_limit", "empty"]
 
 _OUR_MODEL = re.compile(rb"^X-Hauberk-Model:", re.I | re.M)
+# In observe-only mode Hauberk tags nothing, and any spam flag is another filter's.
+_OBSERVED = re.compile(rb"^X-Hauberk-Observed:", re.I | re.M)
 _SPAM_FLAG = re.compile(rb"^X-Spam-(?:Flag|Status):\s*yes", re.I | re.M)
 
 
@@ -90,14 +93,14 @@ def learn_many(
 ) -> Learned:
     """Learn a folder, a mailbox or a corpus. `corrections` says that mistakes were picked out.
 
-    A corpus (via="corpus") is training data alone: it overrides and corrects nothing.
+    A corpus (via=CORPUS) is training data alone: it overrides and corrects nothing.
     """
     labels, learned, reporter = Labels(database), Learned(batch), reporter.lower()
     for number, chunk in enumerate(_chunks(reader, lessons, learned)):
         kept = chunk if include_tagged else _without_own_verdicts(labels, chunk)
         learned.skipped.update({"tagged": len(chunk) - len(kept)})
         new = None
-        if via != "corpus":
+        if via != CORPUS:
             hand_picked = corrections or (None if number == 0 else False)
             new = _against_verdicts(database, kept, reporter, hand_picked)
             learned.looks_swapped |= new is None
@@ -120,7 +123,8 @@ def daily_batch(via: str) -> str:
 def _read(reader: Reader, lesson: Lesson) -> _Read:
     specimen = Specimen.of(lesson.raw, reader.read(lesson.raw, lesson.channel))
     head = split_message(lesson.raw)[0] if lesson.channel == "mail" else b""
-    tagged = bool(_SPAM_FLAG.search(head)) if _OUR_MODEL.search(head) else None
+    is_judged = _OUR_MODEL.search(head) and not _OBSERVED.search(head)
+    tagged = bool(_SPAM_FLAG.search(head)) if is_judged else None
     return _Read(specimen, lesson.spam, tagged)
 
 

@@ -99,10 +99,11 @@ class Judge:
         return verdict_for(self._reader, version, raw, channel, explain)
 
     async def _poll(self) -> None:
-        in_touch = True
-        while self._live and not self._closing.is_set():
+        in_touch, last_round = True, not self._live
+        while not last_round:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._closing.wait(), self._settings.poll_seconds)
+            last_round = self._closing.is_set()
             await self._heavy.end_idle()
             try:
                 await asyncio.to_thread(self._synchronise)

@@ -8,7 +8,7 @@ import builtins
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from sqlalchemy import (
     Boolean,
@@ -32,7 +32,8 @@ from gateway.store.database import Database, Moment, metadata
 from gateway.store.labelled_messages import Specimen, in_chunks, messages, store_messages
 
 TOPIC = "labels"
-ADMIN = ""
+ADMIN = ""  # as a reporter
+CORPUS = "corpus"  # as a door
 
 # "overruled": a user contradicted the admin, and nothing was stored.
 Change = Literal["added", "replaced", "unchanged", "overruled"]
@@ -87,6 +88,15 @@ class Batch:
     ham: int
     spam: int
     created: datetime
+
+
+class Override(NamedTuple):
+    label_id: int
+    identity: str
+    spam: bool
+    reporter: str
+    likeness: bytes
+    channel: Channel
 
 
 class _Earlier(NamedTuple):
@@ -172,7 +182,7 @@ class Labels:
             histories = _histories(connection, identities)
         return {name for name, past in histories.items() if any(not each.spam for each in past)}
 
-    def overrides(self) -> Sequence[Any]:
+    def overrides(self) -> Sequence[Override]:
         """The labels that apply at once, oldest first."""
         query = (
             select(*labels.c["id", "identity", "spam", "reporter", "override"], messages.c.channel)
@@ -181,7 +191,7 @@ class Labels:
             .order_by(labels.c.id)
         )
         with self._database.engine.connect() as connection:
-            return connection.execute(query).all()
+            return [Override(*row) for row in connection.execute(query)]
 
     def batches(self) -> builtins.list[Batch]:
         """Oldest first. A batch that holds both channels is listed once for each."""
@@ -245,7 +255,7 @@ def _is_news(history: list[_Earlier], label: _Earlier, via: str) -> bool:
     if own is None or own.spam != label.spam or label.overrides > own.overrides:
         return True
     # Each corpus holds all its messages, so that removing one leaves another whole.
-    return via == "corpus" and all(each.batch != label.batch for each in history)
+    return via == CORPUS and all(each.batch != label.batch for each in history)
 
 
 def _row(label: NewLabel) -> dict[str, object]:

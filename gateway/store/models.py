@@ -74,6 +74,7 @@ class Registry:
 
     def add(self, version: Version) -> None:
         """Store a version. Adding it again replaces a damaged copy and changes nothing else."""
+        self._stack()
         with self._database.changing(TOPIC) as connection:
             self._add(connection, version)
 

@@ -3,7 +3,8 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +13,8 @@ import typer
 
 if TYPE_CHECKING:
     from hauberk.site import Site
+
+PROGRESS_SECONDS = 2
 
 Config = Annotated[
     Path | None,
@@ -112,10 +115,18 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 
 @contextmanager
-def status(text: str) -> Iterator[Any]:
-    """Yield a function that rewrites one line of progress on stderr, if that is a terminal."""
+def status(text: str) -> Iterator[Callable[[str], None]]:
+    """Yield a function that shows progress on stderr: in place on a terminal, else now and then."""
     if not sys.stderr.isatty():
-        yield lambda _text: None
+        shown = time.monotonic()
+
+        def now_and_then(update: str) -> None:
+            nonlocal shown
+            if time.monotonic() - shown > PROGRESS_SECONDS:
+                shown = time.monotonic()
+                note(update)
+
+        yield now_and_then
         return
     from rich.console import Console
     from rich.text import Text

@@ -6,7 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from gateway.errors import HauberkError
 from gateway.judge import Judge
+from gateway.judge.verdicts import ScoringFailed
 from gateway.policy import Policy
 from hauberk.cli.common import (
     Config,
@@ -68,7 +70,10 @@ async def _scan(site: Site, found: Iterable[Found], to: str, explain: bool, as_j
     show = print_json if as_json else _show
     async with Judge(site.database, site.reader, site.settings.judge, live=False) as judge:
         for each in found:
-            verdict = await judge.judge(each.raw, each.channel, [to] if to else [], explain)
+            try:
+                verdict = await judge.judge(each.raw, each.channel, [to] if to else [], explain)
+            except ScoringFailed as error:
+                raise HauberkError(f"cannot judge {each.id}: {error}") from error
             show(describe_verdict(each.id, verdict, policy, to, explain=explain))
             count += 1
     return count

@@ -39,6 +39,7 @@ class _Layout:
     text: int
     subject: int | None
     width: int
+    header: list[str] | None = None
 
 
 def rows_in(data: bytes, name: str, reading: Reading) -> list[Found]:
@@ -53,6 +54,9 @@ def rows_in(data: bytes, name: str, reading: Reading) -> list[Found]:
         )
     records = []
     for line, cells in _data_rows(text, name, layout):
+        # Files that were joined end to end repeat their header.
+        if cells == layout.header:
+            continue
         spam, subject, body = _record(cells, layout, f"{name}, line {line}")
         if subject or body:
             records.append((line, spam, subject, body))
@@ -78,8 +82,10 @@ def _split(
 ) -> Iterator[Row]:
     lines = islice(io.StringIO(text), skip, None)
     quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    # A space before an opening quotation mark would make it part of the text.
+    spaced = bool(re.search(rf'(?m)^"?\w+"?{re.escape(delimiter)} "', text[:65536]))
     reader = csv.reader(
-        lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=True
+        lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=spaced
     )
     line = skip + 1
     try:
@@ -116,14 +122,14 @@ def _by_header(delimiter: str, rows: list[Row]) -> _Layout | None:
         if label is not None and text is not None:
             subject = names.index("subject") if "subject" in names else None
             named = [n for n, name in enumerate(names) if name and not name.startswith("unnamed")]
-            return _Layout(delimiter, line + 1, label, text, subject, named[-1] + 1)
+            return _Layout(delimiter, line + 1, label, text, subject, named[-1] + 1, cells)
         if len(cells) > 1 and any(name in _LABELS for name in names):
             break
     return None
 
 
 def _by_values(delimiter: str, rows: list[Row]) -> _Layout | None:
-    """With no header: the first row with a label starts the data, and the longest cells are text."""
+    """With no header: data starts at the first row with a label; the longest cells are text."""
     while rows and not (len(rows[0][1]) > 1 and _LABELS.keys() & map(_key, rows[0][1])):
         rows = rows[1:]
     columns = list(zip(*(cells for _, cells in rows if len(cells) > 1), strict=False))
