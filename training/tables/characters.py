@@ -83,11 +83,11 @@ def _look_alike(character: str) -> str | None:
     if _unstyled(character) or _unaccented(character) or unicodedata.category(character)[0] == "M":
         return None
     base = unicodedata.normalize("NFD", character)[0]
-    return (
-        _LOOSE.get(base)
-        or _confusable(character)
-        or (None if base.isascii() else _confusable(base))
-    )
+    if base.isascii():
+        return None
+    plain = _LOOSE.get(base) or _confusable(character) or _confusable(base)
+    # Many a small letter is its capital, drawn smaller.
+    return plain or (_confusable(base.upper()) or "").lower()
 
 
 def _table(replacement: Callable[[str], str | None]) -> dict[str, str]:

@@ -5,7 +5,7 @@ import unicodedata
 import regex
 
 from gateway.scoring.canonical import token
-from gateway.scoring.canonical.patterns import CJK, INVISIBLE, lazy
+from gateway.scoring.canonical.patterns import CJK, INVISIBLE, LETTER, lazy
 from gateway.scoring.canonical.tables import translation
 from gateway.scoring.lexicon import english_frequency
 
@@ -14,7 +14,7 @@ overridden = lazy(rf"{OVERRIDE}([^{OVERRIDE}{END_OVERRIDE}\r\n]*+)")
 # An override around Arabic or Hebrew only confirms their own direction.
 left_to_right = lazy(r"[\p{L}\p{So}--[\p{Arabic}\p{Hebrew}]]")
 
-_unusual = lazy(rf"[\p{{M}}\p{{So}}\p{{Sm}}\p{{Sk}}{INVISIBLE}]")
+_unusual = lazy(rf"[\p{{M}}\p{{So}}\p{{Sm}}\p{{Sk}}᙭᙮{INVISIBLE}]")
 _invisible = lazy(rf"{INVISIBLE}+")
 # Persian, the Indic scripts and emoji need their joiners, and Japanese names their selectors.
 _NEEDS_NO_JOINER = r"[\p{Latin}\p{Greek}\p{Cyrillic}\p{Han}\U0001d400-\U0001d7ff]"
@@ -32,8 +32,10 @@ _FLAG_LETTERS = {ord("🇦") + offset: ord("a") + offset for offset in range(26)
 _piled_marks = lazy(r"(?<=\p{M}{4})\p{M}+")
 _stray_marks = lazy(r"(?<![\p{L}\p{M}--[\p{Latin}\p{Greek}\p{Cyrillic}\p{Han}]])\p{M}+")
 _defaced = lazy(r"[A-Za-z\p{Han}]\p{M}|\p{Latin}\p{M}{2}")
-_SIGN = r"[\p{S}--[\x00-\xff]]"
-_sign_in_word = lazy(rf"{_SIGN}(?:(?<=[A-Za-z].)|(?=[A-Za-z]))")
+_SIGN = r"[\p{S}᙭᙮--[\x00-\xff]]"
+_sign_in_word = lazy(rf"(?<={LETTER}){_SIGN}{{1,3}}|{_SIGN}{{1,3}}(?={LETTER})")
+# Strokes, circles and circled numbers, which Unicode does not class as symbols.
+_han_ornament = lazy(r"[丶丨〇〆①-⒛](?<=\p{Han}.)(?=\p{Han})")
 
 
 def plain_characters(chunk: str) -> tuple[str, list[str]]:
@@ -47,6 +49,7 @@ def plain_characters(chunk: str) -> tuple[str, list[str]]:
         if _hidden_in_word().search(chunk) and not _hyphenated().fullmatch(chunk):
             marks.append(token.INVISIBLE)
         chunk = _invisible().sub("", chunk)
+    chunk = _han_ornament().sub("·", chunk)
     plain = chunk.translate(translation("styles"))
     # Full-width letters are the ordinary ones of Chinese and Japanese text.
     if plain != chunk and (

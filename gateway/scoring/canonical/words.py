@@ -28,6 +28,8 @@ _latin_like = lazy(
 )
 # Among Latin letters these pass, but a short word made with them is plainly not Latin.
 _UNCONVINCING = frozenset("бвгджийкмнптцшщъьэяДИЙПШЯβηθμπςστχΔΛΣ")
+_one_alphabet = lazy(r"[\u0400-\u04ff]+|\p{Greek}+")
+_STROKE = re.compile("[ӏӀǀ׀ⵏꓲ]")  # an "i" or an "l"
 _QUANTITY = re.compile(
     r"\W?\d+(?:st|nd|rd|th|[ap]m|[kmgt]b|m[gls]|[kcmnu]m|[nup]s|ft|hrs?|[dghklmpstx])|\W\d+"
 )
@@ -104,18 +106,19 @@ def _among_capitals(written: str) -> str:
 
 def _from_unicode(written: str) -> tuple[str, tuple[str, ...]]:
     bare = written.translate(translation("accents"))
-    latin = bare.translate(translation("look-alikes"))
-    if not latin.isascii():
+    if not bare.translate(translation("look-alikes")).isascii():
         return bare.lower(), ()
     if bare.isascii():
         word = bare.lower()
         return word, (ACCENT,) if len(word) > 2 and _is_disguise(written, word) else ()
-    word, _ = _from_ascii(latin)
+    readings = (to_latin(_STROKE.sub(letter, written)) for letter in "il")
+    word = max((_from_ascii(reading)[0] for reading in readings), key=english_frequency)
     if _latin().search(written):
         is_unit = len(word) <= 2 and written[0] in "μΔ"
         mixed = len(word) > 1 and (english_frequency(word) or _interleaved().search(written))
         return word, (LOOK_ALIKE,) if mixed and not is_unit else ()
-    convincing = len(word) >= 5 or (len(word) >= 2 and _UNCONVINCING.isdisjoint(written))
+    plainly_foreign = _one_alphabet().fullmatch(written) and not _UNCONVINCING.isdisjoint(written)
+    convincing = len(word) >= (5 if plainly_foreign else 2)
     if convincing and _latin_like().fullmatch(written) and _is_disguise(written, word):
         return word, (LOOK_ALIKE,)
     return written.lower(), ()
