@@ -1,6 +1,7 @@
 """Header tokens that tell one site's mail apart, and would mislead a model anywhere else."""
 
 import re
+from functools import lru_cache
 
 from gateway.message.domains import domain
 from gateway.message.headers import Field
@@ -10,7 +11,11 @@ _RECEIVED_NETWORK = re.compile(rb"[\[(](\d{1,3}\.\d{1,3}\.\d{1,3})\.\d{1,3}[\])]
 _ADDRESS_HOST = re.compile(rb"@([a-z0-9.-]{1,255})")
 _LIST_ID = re.compile(rb"<([!-;=?-~]{1,100})>")
 _PRODUCT = re.compile(rb"[a-z]{2,20}(?: [a-z]{2,20})?")
-_ADDRESS_FIELDS = frozenset((b"message-id", b"from", b"to", b"cc", b"reply-to", b"sender"))
+_MAILER_FIELDS = (b"x-mailer", b"user-agent")
+_VALUED_FIELDS = frozenset(
+    (b"message-id", b"from", b"to", b"cc", b"reply-to", b"sender", b"list-id", *_MAILER_FIELDS)
+)
+_LONGEST = 1000
 _MOST_FIELDS = 100
 
 
@@ -20,23 +25,28 @@ def routing_tokens(fields: list[Field]) -> tuple[str, ...]:
     received = []
     for name, field in fields[:_MOST_FIELDS]:
         if name == b"received":
-            received.append(field[:1000])
-            continue
-        label = name[:60].decode()
-        tokens.append("header:" + label)
-        if name in _ADDRESS_FIELDS:
-            tokens += _domains(label, _ADDRESS_HOST.findall(field[:1000].lower())[:3])
-        elif name == b"list-id":
-            tokens += ("list-id:" + each.decode() for each in _LIST_ID.findall(field.lower())[:1])
-        elif name in (b"x-mailer", b"user-agent"):
-            product = _PRODUCT.search(field.lower(), len(name))
-            tokens.append("mailer:" + (product[0].decode() if product else ""))
+            received.append(field[:_LONGEST])
+        else:
+            tokens += _field_tokens(name[:60], field[:_LONGEST] if name in _VALUED_FIELDS else b"")
     trace = b"".join(received).lower()
-    tokens += _domains("received", _RECEIVED_HOST.findall(trace))
+    tokens += (_host_token("received", host) for host in _RECEIVED_HOST.findall(trace))
     tokens += ("received-network:" + each.decode() for each in _RECEIVED_NETWORK.findall(trace))
-    return tuple(dict.fromkeys(tokens))
+    return tuple(dict.fromkeys(filter(None, tokens)))
 
 
-def _domains(label: str, hosts: list[bytes]) -> list[str]:
-    places = [domain(host.decode()) for host in hosts]
-    return [f"{label}:{place.registered}" for place in places if place and not place.is_reserved]
+@lru_cache(maxsize=2048)
+def _field_tokens(name: bytes, field: bytes) -> tuple[str, ...]:
+    label, value = name.decode(), field.partition(b":")[2].lower()
+    if name == b"list-id":
+        found = ["list-id:" + each.decode() for each in _LIST_ID.findall(value)[:1]]
+    elif name in _MAILER_FIELDS:
+        found = ["mailer:" + each.decode() for each in _PRODUCT.findall(value)[:1]]
+    else:
+        found = [_host_token(label, host) for host in _ADDRESS_HOST.findall(value)[:3]]
+    return ("header:" + label, *found)
+
+
+@lru_cache(maxsize=4096)
+def _host_token(label: str, host: bytes) -> str:
+    place = domain(host.decode())
+    return f"{label}:{place.registered}" if place and not place.is_reserved else ""
