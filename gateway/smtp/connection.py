@@ -138,12 +138,14 @@ class GuardedSMTP(SMTP):
             header = await get_proxy(self._reader)
             if not header:
                 log_event("a proxy sent no valid PROXY header", logging.WARNING, proxy=address)
-                return self.hang_up()
+                self.hang_up()
+                return
             # A health check names no client. It must not inherit the trust that the proxy has.
             address, port = str(header.src_addr or ""), header.src_port or 0
         self.peer_address, self.peer_port = str(parse_ip(address) or ""), port
         if refusal := self.relay.admit(self):
-            return self.hang_up(refusal)
+            self.hang_up(refusal)
+            return
         with contextlib.suppress(ConnectionError):
             await super()._handle_client()
 

@@ -80,7 +80,8 @@ class Session(GuardedSMTP):
     async def smtp_MAIL(self, arg: str | None) -> None:
         assert self.session is not None
         if self.relay.closing:
-            return self.hang_up("4.3.2 Shutting down; try again")
+            self.hang_up("4.3.2 Shutting down; try again")
+            return
         if not self.session.host_name:
             raise Refusal(503, "5.5.1 Send EHLO first")
         if self.settings.require_tls and not self._tls_protocol:
@@ -96,7 +97,7 @@ class Session(GuardedSMTP):
         self.transaction = Transaction(
             self.relay, Envelope(sender, (), client, parameters), self._behind
         )
-        return await self.push("250 2.1.0 OK")
+        await self.push("250 2.1.0 OK")
 
     async def smtp_RCPT(self, arg: str | None) -> None:
         if not (transaction := self.transaction):

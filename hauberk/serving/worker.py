@@ -10,8 +10,6 @@ from hauberk.serving.doors import DOORS
 from hauberk.serving.services import Services
 
 _SAMPLE = "From: a@example.org\r\nContent-Type: text/html\r\n\r\n<p>Hello, 你好".encode()
-    b"From: a@example.org\r\nContent-Type: text/html\r\n\r\n<p>Hello, \xe4\xbd\xa0\xe5\xa5\xbd"
-)
 
 
 async def work(services: Services, sockets: Sockets, link: Link) -> None:
