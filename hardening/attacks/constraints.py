@@ -5,10 +5,8 @@ Links, numbers and amounts need no constraint, since no edit is ever offered the
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from hardening.attacks.draft import Move
-from hardening.attacks.edits.neighbours import vector
+from hardening.attacks.edits.neighbours import cosine, summed
 from hardening.attacks.trial import Constraint, Trial
 
 SIMILARITY_FLOOR = 0.8
@@ -16,16 +14,12 @@ SIMILARITY_FLOOR = 0.8
 
 def similar_enough(trial: Trial) -> Constraint:
     """The cosine of the two texts' mean word vectors. A misspelt word counts as lost."""
-    known = [vector(word) for word in trial.draft.words]
-    if all(each is None for each in known):
-        return lambda moves: True
-    original = np.sum([each for each in known if each is not None], axis=0)
+    words = trial.draft.words
+    original = summed(words)
 
     def allows(moves: Sequence[Move]) -> bool:
-        lost = [each for m in moves if not m.adds and (each := known[m.place]) is not None]
-        gained = [each for m in moves if (each := vector(m.text)) is not None]
-        edited = original - np.sum(lost, axis=0) + np.sum(gained, axis=0)
-        lengths = np.linalg.norm(original) * np.linalg.norm(edited)
-        return bool(original @ edited >= SIMILARITY_FLOOR * lengths > 0)
+        lost = summed(words[move.place] for move in moves if not move.adds)
+        gained = summed(move.text for move in moves)
+        return not original.any() or cosine(original, original - lost + gained) >= SIMILARITY_FLOOR
 
     return allows

@@ -15,12 +15,13 @@ _DEEPEST_STACK = 3
 def pad(trial: Trial) -> None:
     """Try each kind of padding after the body, before it, and on both sides."""
     for padding in _paddings(trial):
-        trial.attempt(
-            [
-                [Move(at, word, True) for at, word in zip(cycle(edges), padding)]
-                for edges in ((AFTER,), (BEFORE,), (BEFORE, AFTER))
-            ]
-        )
+        ways = [
+            [Move(at, word, True) for at, word in zip(cycle(edges), padding)]
+            for edges in ((AFTER,), (BEFORE,), (BEFORE, AFTER))
+        ]
+        if not trial.best:
+            trial.commit(ways.pop(0))
+        trial.attempt(ways)
         if trial.won:
             return
 

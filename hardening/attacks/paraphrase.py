@@ -5,10 +5,8 @@ from functools import cache, lru_cache
 from typing import Any
 from zlib import crc32
 
-import numpy as np
-
 from hardening.attacks.draft import Move
-from hardening.attacks.edits.neighbours import vector
+from hardening.attacks.edits.neighbours import similarity
 from hardening.attacks.outcome import NotRun
 from hardening.attacks.trial import Trial
 from hardening.attacks.words import payload, words
@@ -49,7 +47,8 @@ def reword(trial: Trial) -> None:
         offers = [
             [*trial.best, *_moves(clause, old, new)]
             for new in map(words, _rewordings(" ".join(old), trial.seed))
-            if len(old) / 2 <= len(new) <= 2 * len(old) and _similar(old, new)
+            if len(old) / 2 <= len(new) <= 2 * len(old)
+            and similarity(old, new) >= _SIMILARITY_FLOOR
         ]
         trial.attempt(offers)
         if trial.won:
@@ -73,15 +72,6 @@ def _moves(clause: list[int], old: list[str], new: list[str]) -> list[Move]:
     texts = [*new[:last], *[""] * (last - len(new)), " ".join(new[last:])]
     changes = zip(clause, old, texts, strict=True)
     return [Move(place, text) for place, was, text in changes if text != was]
-
-
-def _similar(old: list[str], new: list[str]) -> bool:
-    one, other = (
-        np.sum([each for each in map(vector, side) if each is not None], axis=0)
-        for side in (old, new)
-    )
-    lengths = np.linalg.norm(one) * np.linalg.norm(other)
-    return bool(lengths and one @ other >= _SIMILARITY_FLOOR * lengths)
 
 
 @lru_cache(maxsize=10_000)

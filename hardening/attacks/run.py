@@ -18,7 +18,7 @@ from training.examples import Example
 
 # The last few victims, so that a caller who works in small batches keeps what was learned.
 _victims: dict[tuple[str, Channel, int], Victim] = {}
-_VICTIMS_KEPT = 4
+_VICTIMS_KEPT = 6
 
 
 def find_attack(name: str) -> Attack:

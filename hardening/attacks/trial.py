@@ -128,13 +128,17 @@ class Trial:
         good = self.victim.good_words(self.language)[: samples // 8]
         return Surrogate(self.draft, good, self._ask, samples, self.random)
 
+    def ask(self, messages: Sequence[Message]) -> list[float]:
+        """Score messages, a query each."""
+        self._spend(len(messages))
+        scores: list[float] = self.victim.version.scores(messages).tolist()
+        return scores
+
     def _ask(self, messages: Sequence[Message]) -> list[float]:
         if len(messages) > self._whole_queries_left:
             raise Spent
-        self._spend(len(messages))
         self._whole_queries_left -= len(messages)
-        scores: list[float] = self.victim.version.scores(messages).tolist()
-        return scores
+        return self.ask(messages)
 
     def _spend(self, queries: int) -> None:
         if queries > self.queries_left:

@@ -10,16 +10,18 @@ HAN = "\u3400-\u9fff"
 
 _ENDINGS = "com|net|org|info|biz|edu|gov|top|xyz|site|online|shop|club|link|app|vip|[a-z]{2}"
 _UNITS = "(?:pounds?|dollars?|euros?|usd|gbp|eur|[mb]illion)\\b|[元万亿千百折块]+"
+_HAN_AMOUNT = "[零一二两三四五六七八九十百千万][零一二三四五六七八九十百千万亿元块折]+"
 # What the spammer is paid for: links, addresses, phone numbers, codes and amounts.
 _PAYLOAD = rf"""
     (?:https?://|www\.)[!-~]+
   | [a-z0-9._+-]{{1,64}}@[a-z0-9.-]+
   | (?:[a-z0-9-]{{1,63}}\.){{1,8}}(?:[a-z]{{2,12}}/[!-~]*|(?:{_ENDINGS})(?![a-z0-9]))
   | [a-z]*[0-9][a-z0-9]*(?:[ ]?(?:{_UNITS}))?
+  | {_HAN_AMOUNT}
 """
 _LETTER = rf"[^\W\d_{HAN}]"
 _TOKEN = re.compile(
-    rf"(?=\w)(?:({_PAYLOAD})|{_LETTER}+(?:['’]{_LETTER}+)?|[{HAN}]+)",
+    rf"(?=\w)(?:({_PAYLOAD})|{_LETTER}+(?:['’]{_LETTER}+)?|(?:(?!{_HAN_AMOUNT})[{HAN}])+)",
     re.IGNORECASE | re.VERBOSE,
 )
 

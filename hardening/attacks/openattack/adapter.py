@@ -1,0 +1,179 @@
+"""Builds OpenAttack's attackers, and shows them a trial as a classifier of strings.
+
+An attacker sees the message's words alone. What it writes is mapped back to moves, so it meets the
+same budgets, spares the same links and amounts, and yields a real message.
+"""
+
+import os
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from difflib import SequenceMatcher
+from functools import cache, cached_property
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import OpenAttack
+import torch
+from OpenAttack import DataManager, attackers
+from OpenAttack.attack_assist.goal import ClassifierGoal
+from OpenAttack.attack_assist.word_embedding import WordEmbedding
+from OpenAttack.exceptions import DataNotExistException
+
+from gateway.scoring.model import Floats
+from hardening.attacks.draft import AFTER, Move
+from hardening.attacks.edits import neighbours, synonyms
+from hardening.attacks.openattack import parts
+from hardening.attacks.outcome import NotRun
+from hardening.attacks.trial import Spent, Trial
+
+DATA_VARIABLE = "HAUBERK_OPENATTACK_DATA"
+BERT_VARIABLE, DEFAULT_BERT = "HAUBERK_OPENATTACK_BERT", "google-bert/bert-base-uncased"
+_HAM = 0
+_POINTS_A_LOGIT = 5
+_TAGGER = "TProcess.NLTKPerceptronPosTagger"
+_TRIGGERS = 3
+_GRADIENT_WORDS = 2000
+
+
+@cache
+def build(name: str) -> Any:
+    """The attacker, with our parts in place of those that it would download. Raises NotRun."""
+    make = getattr(attackers, f"{name}Attacker")
+    words = parts.Words()
+    if name == "VIPER":
+        return make(method="eces")
+    if name in ("DeepWordBug", "UAT"):
+        return make(tokenizer=words)
+    if name in ("TextBugger", "FD"):
+        return make(tokenizer=words, substitute=parts.Substitutes(neighbours.nearest_words))
+    if name in ("GAN", "SCPN"):
+        return _with_own_weights(make, {"tokenizer": words} if name == "SCPN" else {})
+    if name == "BERT":
+        return _with_bert(make)
+    synonyms.wordnet()
+    if name == "BAE":
+        DataManager.data_path[_TAGGER], DataManager.data_reference[_TAGGER] = "/", parts.tagged
+        return _with_bert(make, sentence_encoder=parts.SentenceEncoder())
+    editor = synonyms.synonyms if name in ("PWWS", "PSO") else neighbours.nearest_words
+    with patch.object(attackers.textfooler, "UniversalSentenceEncoder", parts.SentenceEncoder):
+        return make(tokenizer=words, substitute=parts.Substitutes(editor))
+
+
+def attack(name: str, trial: Trial) -> None:
+    attacker, victim = build(name), _Classifier(trial)
+    if not trial.draft.words:
+        return
+    if name == "UAT":
+        # Its own search for triggers insists on the tokenizer that it downloads.
+        attacker.triggers = trial.victim.good_words("en")[:_TRIGGERS]
+    with _seeded(trial.random.getrandbits(32)):
+        text = attacker.attack(victim, " ".join(trial.draft.words), ClassifierGoal(_HAM, True))
+    if text is not None and trial.allows(moves := victim.moves(text)):
+        trial.commit(moves)
+
+
+def _with_own_weights(make: Any, options: dict[str, Any]) -> Any:
+    # They are pickles, so they are never picked up from the working folder, as OpenAttack would.
+    if DATA_VARIABLE not in os.environ:
+        raise NotRun(f"its weights are only on OpenAttack's server: put them in ${DATA_VARIABLE}")
+    DataManager.set_path(os.environ[DATA_VARIABLE])
+    try:
+        return make(**options)
+    except DataNotExistException as error:
+        raise NotRun(f"${DATA_VARIABLE} lacks OpenAttack's {error.args[0]}") from error
+
+
+def _with_bert(make: Any, **options: Any) -> Any:
+    from transformers.utils import cached_file
+
+    name = os.environ.get(BERT_VARIABLE, DEFAULT_BERT)
+    try:
+        weights = cached_file(name, "model.safetensors", local_files_only=True)
+    except (OSError, ValueError):
+        weights = None
+    if not weights:
+        raise NotRun(f"{name} is not on this machine: run `hf download {name}`")
+    attacker = make(mlm_path=weights.removesuffix("model.safetensors"), **options)
+    # Transformers 5 dropped this name for calling a tokenizer.
+    attacker.tokenizer_mlm.encode_plus = attacker.tokenizer_mlm
+    return attacker
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """The attackers draw from the global generators."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    random.seed(seed)
+    np.random.seed(seed)
+    try:
+        with torch.random.fork_rng(devices=[]), torch.no_grad():
+            torch.manual_seed(seed)
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+
+
+class _Classifier(OpenAttack.Classifier):  # type: ignore[misc]
+    def __init__(self, trial: Trial) -> None:
+        self.trial = trial
+        self.words = [word.lower() for word in trial.draft.words]
+
+    def get_prob(self, texts: list[str]) -> Floats:
+        messages = [self.trial.draft.message(self.moves(text)) for text in texts]
+        above = np.array(self.trial.ask(messages)) - self.trial.threshold
+        # Unlike a sigmoid, this never saturates and so hides no progress.
+        spam = 0.5 + np.arctan(above / _POINTS_A_LOGIT + 1e-9) / np.pi
+        return np.column_stack([1 - spam, spam])
+
+    def get_pred(self, texts: list[str]) -> Any:
+        # Greedy attackers ask this after each edit, and none takes an edit back.
+        if not any(self.trial.allows(self.moves(text)) for text in texts):
+            raise Spent
+        return self.get_prob(texts).argmax(axis=1)
+
+    def get_embedding(self) -> Any:
+        keyed = neighbours.vectors("en")
+        return WordEmbedding(keyed.key_to_index, keyed.vectors)
+
+    def get_grad(self, sentences: list[list[str]], labels: list[int]) -> tuple[Floats, Floats]:
+        """The gradient of the label's probability by each token's vector."""
+        signs = np.where(np.array(labels) == _HAM, -1.0, 1.0)[:, None, None]
+        gradients = signs * np.tile(self._towards_spam, (max(map(len, sentences)), 1))
+        return self.get_prob([parts.SEPARATOR.join(each) for each in sentences]), gradients
+
+    @cached_property
+    def _towards_spam(self) -> Floats:
+        """The model's slopes by word, fitted by least squares as a direction among the vectors."""
+        keyed = neighbours.vectors("en")
+        words = [*keyed.index_to_key[:_GRADIENT_WORDS], *filter(keyed.has_index_for, self.words)]
+        return np.linalg.lstsq(keyed[words], self.trial.jacobian((), words))[0]
+
+    def moves(self, text: str) -> list[Move]:
+        """Most attackers work in lower case, so a change of case alone is no edit."""
+        new = text.split(parts.SEPARATOR) if parts.SEPARATOR in text else text.split()
+        moves = []
+        for start, end, tokens in _differences(self.words, new):
+            texts = tokens + [""] * (end - start - len(tokens))
+            for place, token in enumerate(texts, start):
+                if place >= end:
+                    moves.append(Move(end if end < len(self.words) else AFTER, token, True))
+                elif token.lower() != self.words[place]:
+                    moves.append(Move(place, token))
+        return moves
+
+
+def _differences(old: list[str], new: list[str]) -> Iterator[tuple[int, int, list[str]]]:
+    if len(old) == len(new):
+        yield 0, len(old), new
+        return
+    lower = [token.lower() for token in new]
+    # Trimming spares the matcher the commonest query, which has one word left out.
+    head = len(os.path.commonprefix([old, lower]))
+    tail = len(os.path.commonprefix([old[head:][::-1], lower[head:][::-1]]))
+    matcher = SequenceMatcher(None, old[head : len(old) - tail], lower[head : len(new) - tail])
+    for kind, start, end, first, last in matcher.get_opcodes():
+        if kind != "equal":
+            yield head + start, head + end, new[head + first : head + last]
