@@ -17,6 +17,7 @@ from gateway.smtp.settings import SmtpSettings
 from gateway.store.history import HistorySettings
 from gateway.store.hold import HoldSettings
 from hardening.settings import HardeningSettings
+from hauberk.admin.settings import ConsoleSettings, DigestSettings
 from hauberk.serving.settings import ServeSettings
 
 
@@ -39,6 +40,8 @@ class Settings(Section):
     policy: PolicySettings = Field(default_factory=PolicySettings)
     judge: JudgeSettings = Field(default_factory=JudgeSettings)
     hardening: HardeningSettings = Field(default_factory=HardeningSettings)
+    console: ConsoleSettings = Field(default_factory=ConsoleSettings)
+    digest: DigestSettings = Field(default_factory=DigestSettings)
 
     @classmethod
     def load(cls, path: Path | None) -> Self:

@@ -26,6 +26,8 @@ COMMANDS = (
     "attack",
     "models",
     "reports",
+    "tokens",
+    "demo",
 )
 
 
