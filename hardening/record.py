@@ -61,7 +61,7 @@ def record(
     if finding.passed and unwanted:
         note = "One made from the same labels was turned down, so this one needs approval."
         reports.decide(report_id, "waiting", "waiting", note)
-    elif finding.passed and settings.approval:
+    if finding.passed and (unwanted or settings.approval):
         alerts.raise_(promotion.WAITING_ALERT, f"Report {report_id} has a candidate to approve.")
     elif finding.passed:
         promotion.approve(database, report_id)

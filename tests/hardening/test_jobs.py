@@ -3,7 +3,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -19,6 +18,7 @@ from hauberk.jobs import KINDS, next_run, schedule, start_job
 from hauberk.jobs.foreground import run_job
 from hauberk.settings import Settings
 from hauberk.site import Site
+from tests.support.waiting import wait_for
 
 ASKER = """
 import sys
@@ -46,21 +46,13 @@ def jobs(database):
     return Jobs(database)
 
 
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
-
-
 def pid_of_job(site):
-    until((site.state / "pid").exists)
+    wait_for((site.state / "pid").exists)
     return int((site.state / "pid").read_text())
 
 
 def ending(jobs, job_id):
-    until(lambda: jobs.get(job_id).state != "running")
+    wait_for(lambda: jobs.get(job_id).state != "running")
     return jobs.get(job_id)
 
 
@@ -83,7 +75,7 @@ def test_a_failure_reaches_whoever_asked(site, fail, text):
 
 def test_a_running_job_shows_progress_keeps_others_out_and_can_be_cancelled(site, jobs):
     job_id = start_job(site, "toy", {"wait": True})
-    until(lambda: (jobs.get(job_id).stage, jobs.get(job_id).progress) == ("Working", 0.5))
+    wait_for(lambda: (jobs.get(job_id).stage, jobs.get(job_id).progress) == ("Working", 0.5))
     with pytest.raises(Busy, match=f"job {job_id}"):
         start_job(site, "harden")
     jobs.cancel(job_id)
@@ -95,7 +87,7 @@ def test_a_job_that_has_begun_to_save_finishes_despite_a_cancel(site, jobs):
     pid_of_job(site)
     jobs.cancel(job_id)
     asked = datetime.now(UTC)
-    until(lambda: jobs.get(job_id).heartbeat > asked)
+    wait_for(lambda: jobs.get(job_id).heartbeat > asked)
     (site.state / "go").touch()
     assert ending(jobs, job_id).state == "done"
 
@@ -176,7 +168,7 @@ def test_a_restart_does_not_reset_an_interval(database):
 
 async def test_an_interval_fires_again_and_again(database, jobs):
     async with schedule(scheduled(database, "every 1s")):
-        await asyncio.to_thread(until, lambda: len(jobs.recent()) > 1)
+        await asyncio.to_thread(wait_for, lambda: len(jobs.recent()) > 1)
     assert {job.asked_by for job in jobs.recent()} == {"schedule"}
 
 
@@ -184,7 +176,7 @@ async def test_missed_nights_are_made_up_by_one_run_for_all_gateways(site, jobs)
     jobs.timetable("harden")
     jobs.mark_served("harden", datetime.now(UTC) - timedelta(days=3))
     async with schedule(site), schedule(site):
-        await asyncio.to_thread(until, lambda: [j for j in jobs.recent() if j.state == "done"])
+        await asyncio.to_thread(wait_for, lambda: [j for j in jobs.recent() if j.state == "done"])
     assert len(jobs.recent()) == 1
     assert next_run(site) > datetime.now(UTC)
 
@@ -193,7 +185,7 @@ async def test_a_scheduled_run_that_a_restart_cut_off_is_made_up(site, jobs):
     jobs.timetable("harden")
     jobs.claim("harden", {}, "schedule")[1].close()
     async with schedule(site):
-        await asyncio.to_thread(until, lambda: jobs.recent()[0].state == "done")
+        await asyncio.to_thread(wait_for, lambda: jobs.recent()[0].state == "done")
 
 
 async def test_the_schedule_can_be_switched_off(database):

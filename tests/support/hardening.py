@@ -16,9 +16,20 @@ from training.splits import with_sides
 READER = Reader()
 QUICK = {"loop": {"rounds": 1, "messages": 40, "queries": 60}, "gate": {"attacked_messages": 15}}
 
-_COMMON = ["the", "a", "and", "to", "of", "for", "with", "our", "this", "that", "we", "is", "on", "at", "about", "more", "next", "after", "some"]
-HAM_WORDS = ["hive", "queen", "frame", "honey", "swarm", "meadow", "clover", "comb", "keeper", "apiary", "smoker", "nectar", "brood", "meeting", "minutes", "agenda", "tuesday", "thanks", "notes", "visit", "shed", "fence", "weather", "inspection", "colony", "wax", "orchard", "pollen", "feeder", "winter", "spring", "mites", "treatment", "harvest", "jars", "labels", "rota"]
-SPAM_WORDS = ["tonic", "elixir", "crystal", "miracle", "secret", "bottle", "cleanse", "glow", "ancient", "formula", "vitality", "potent", "remedy", "radiant", "supply", "exclusive", "bargain", "bonus", "hurry", "guarantee", "discount", "order", "claim", "amazing", "instant", "wonder", "unlock", "detox", "magnet", "amulet", "energy", "lucky", "fortune"]
+_words = str.split
+_COMMON = _words(
+    """the a and to of for with our this that we is on at about more next after some"""
+)
+HAM_WORDS = _words(
+    """hive queen frame honey swarm meadow clover comb keeper apiary smoker nectar brood
+    meeting minutes agenda tuesday thanks notes visit shed fence weather inspection colony
+    wax orchard pollen feeder winter spring mites treatment harvest jars labels rota"""
+)
+SPAM_WORDS = _words(
+    """tonic elixir crystal miracle secret bottle cleanse glow ancient formula vitality potent
+    remedy radiant supply exclusive bargain bonus hurry guarantee discount order claim
+    amazing instant wonder unlock detox magnet amulet energy lucky fortune"""
+)
 
 
 def invented_mail(random, spam, words=None, sender=None):

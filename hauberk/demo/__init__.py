@@ -1,0 +1,1 @@
+"""`hauberk demo`: the whole job, on the packaged samples."""
