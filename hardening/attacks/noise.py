@@ -12,7 +12,6 @@ from hardening.attacks.edits import beyond_repair, chinese, typos, unicode
 from hardening.attacks.search import spellings
 from training.examples import Example
 
-
 # Mostly typos, since searches end in them most often.
 _EDITORS = (
     *(typos.any_typo,) * 4,

@@ -36,7 +36,7 @@ def load() -> tuple[Any, Any]:
 
 
 def reword(trial: Trial) -> None:
-    """The new words take the places of the old, so markup, links and amounts stay where they are."""
+    """New words take the places of the old, so markup, links and amounts stay where they are."""
     draft = trial.draft
     clauses = [each for each in _clauses(trial) if len(each) >= _SHORTEST]
     clauses = clauses[: trial.queries_left // 2]

@@ -7,9 +7,12 @@ same budgets, spares the same links and amounts, and yields a real message.
 import os
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from difflib import SequenceMatcher
 from functools import cache, cached_property
+from itertools import takewhile
+from operator import eq
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -86,16 +89,17 @@ def _with_own_weights(make: Any, options: dict[str, Any]) -> Any:
 
 
 def _with_bert(make: Any, **options: Any) -> Any:
-    from transformers.utils import cached_file
+    # The hub's other look-ups go online even when told to use local files only.
+    from huggingface_hub import try_to_load_from_cache
 
-    name = os.environ.get(BERT_VARIABLE, DEFAULT_BERT)
-    try:
-        weights = cached_file(name, "model.safetensors", local_files_only=True)
-    except (OSError, ValueError):
-        weights = None
-    if not weights:
+    folder = name = os.environ.get(BERT_VARIABLE, DEFAULT_BERT)
+    if not Path(name).is_dir():
+        with suppress(ValueError):
+            if isinstance(weights := try_to_load_from_cache(name, "model.safetensors"), str):
+                folder = str(Path(weights).parent)
+    if not Path(folder).is_dir():
         raise NotRun(f"{name} is not on this machine: run `hf download {name}`")
-    attacker = make(mlm_path=weights.removesuffix("model.safetensors"), **options)
+    attacker = make(mlm_path=folder, **options)
     # Transformers 5 dropped this name for calling a tokenizer.
     attacker.tokenizer_mlm.encode_plus = attacker.tokenizer_mlm
     return attacker
@@ -171,9 +175,13 @@ def _differences(old: list[str], new: list[str]) -> Iterator[tuple[int, int, lis
         return
     lower = [token.lower() for token in new]
     # Trimming spares the matcher the commonest query, which has one word left out.
-    head = len(os.path.commonprefix([old, lower]))
-    tail = len(os.path.commonprefix([old[head:][::-1], lower[head:][::-1]]))
+    head = _shared(old, lower)
+    tail = _shared(old[head:][::-1], lower[head:][::-1])
     matcher = SequenceMatcher(None, old[head : len(old) - tail], lower[head : len(new) - tail])
     for kind, start, end, first, last in matcher.get_opcodes():
         if kind != "equal":
             yield head + start, head + end, new[head + first : head + last]
+
+
+def _shared(one: list[str], other: list[str]) -> int:
+    return sum(takewhile(bool, map(eq, one, other)))
