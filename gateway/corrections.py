@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from gateway.likeness import Likeness
 from gateway.message import Channel, Message
 from gateway.scoring.calibration import SPAM_THRESHOLD
-from gateway.scoring.fingerprint import NearDuplicates, identity, signature, word_pairs
+from gateway.scoring.fingerprint import NearDuplicates, identity, signature, usual_pairs
 from gateway.scoring.model import Evidence
 from gateway.store.labels import ADMIN, Override
 from gateway.verdict import Verdict
 
 NEAR = 0.65  # the share of word pairs in common
+# Strangers write the same few words, such as "Invoice attached", by chance.
+FEWEST_WORDS = 6
 CORRECTED_SPAM = SPAM_THRESHOLD + 1
 CORRECTED_HAM = 0.0
 
@@ -59,19 +61,20 @@ class Corrections:
             users = []
         if not users and (ADMIN, message.channel) not in self._near:
             return None
-        name, pairs = identity(raw, message), word_pairs(message.text)
+        name, pairs = identity(raw, message), usual_pairs(message)
         sketch = signature(pairs)
 
         def given_by(reporter: str) -> Correction | None:
             if exact := self._exact.get((reporter, name)):
                 return exact
             index = self._near.get((reporter, message.channel))
+            if not index or len(pairs) < FEWEST_WORDS or not (near := index.near(sketch, NEAR)):
+                return None
             # The nearest alone decides. If it does not apply, the model does.
-            for _, near in index.near(sketch, NEAR)[:1] if index else ():
-                if near.spam:
-                    return near if near.likeness.condemns(message) else None
-                return near if near.likeness.vouches_for(message, pairs, score) else None
-            return None
+            _, nearest = near[0]
+            if nearest.spam:
+                return nearest if nearest.likeness.condemns(message) else None
+            return nearest if nearest.likeness.vouches_for(message, score) else None
 
         if admins := given_by(ADMIN):
             return admins

@@ -17,7 +17,7 @@ import safetensors.numpy
 
 from gateway.message import Message
 from gateway.message.domains import Domain, domain
-from gateway.scoring.fingerprint import Hashes, signature, word_pairs
+from gateway.scoring.fingerprint import Hashes, signature_of, word_pairs
 
 # A changed word makes two new pairs. This leaves room for a name and a date.
 MOST_NEW_PAIRS = 10
@@ -42,10 +42,9 @@ class Likeness:
 
     @classmethod
     def of(cls, message: Message, spam: bool, score: float) -> Self:
-        pairs = word_pairs(message.text)
         if spam:
-            return cls(signature(pairs), pairs[:0], _warning_signs(message), score)
-        return cls(signature(pairs), np.unique(pairs), _facts(message), score)
+            return cls(signature_of(message), _hashed(()), _warning_signs(message), score)
+        return cls(signature_of(message), _all_pairs(message), _facts(message), score)
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
@@ -60,15 +59,19 @@ class Likeness:
         """Whether a message with a near text takes this one's label of spam."""
         return bool(np.isin(self.facts, _warning_signs(message)).all())
 
-    def vouches_for(self, message: Message, pairs: Hashes, score: float) -> bool:
+    def vouches_for(self, message: Message, score: float) -> bool:
         """Whether a message with a near text takes this one's label of ham."""
-        distinct = np.unique(pairs)
+        distinct = _all_pairs(message)
         return (
             score <= self.score + MOST_POINTS_GAINED
             and len(distinct) <= len(self.pairs) + MOST_WORDS_GAINED
             and len(np.setdiff1d(distinct, self.pairs, assume_unique=True)) <= MOST_NEW_PAIRS
             and bool(np.isin(_facts(message), self.facts).all())
         )
+
+
+def _all_pairs(message: Message) -> Hashes:
+    return np.unique(word_pairs(message.text))
 
 
 def _warning_signs(message: Message) -> Hashes:

@@ -3,18 +3,25 @@
 from dataclasses import asdict
 from typing import Any
 
+from gateway.message import Channel
 from gateway.policy import Policy
 from gateway.verdict import Verdict
 
 
 def describe_verdict(
-    name: str, verdict: Verdict, policy: Policy, recipient: str = "", *, explain: bool = False
+    name: str,
+    verdict: Verdict,
+    policy: Policy,
+    recipient: str = "",
+    *,
+    channel: Channel = "mail",
+    explain: bool = False,
 ) -> dict[str, Any]:
     description: dict[str, Any] = {
         "id": name,
         "spam": verdict.spam,
         "score": verdict.score,
-        "action": policy.decide(verdict, recipient).action,
+        "action": policy.decide(verdict, recipient, can_refuse=channel == "mail").action,
         "model": verdict.model,
         "padding_proof": verdict.padding_proof,
     }

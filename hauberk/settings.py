@@ -57,11 +57,11 @@ class Settings(Section):
         except tomllib.TOMLDecodeError as error:
             raise HauberkError(f"{path} is not valid TOML: {error}") from error
         except ValidationError as error:
-            faults = "; ".join(map(_key_and_reason, error.errors()))
+            faults = "; ".join(map(key_and_reason, error.errors()))
             raise HauberkError(f"{path}: {faults}") from error
 
 
-def _key_and_reason(fault: ErrorDetails) -> str:
+def key_and_reason(fault: ErrorDetails) -> str:
     key = ".".join(map(str, fault["loc"]))
     if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         return f"{key}: no such setting"

@@ -10,7 +10,7 @@ import pickle
 import sys
 
 from gateway.judge.settings import JudgeSettings
-from gateway.judge.verdicts import unjudged
+from gateway.judge.verdicts import Explain, unjudged
 from gateway.message import Channel, Reader
 from gateway.scoring.version import Version
 from gateway.verdict import Verdict
@@ -53,7 +53,7 @@ class HeavyPool:
         self._idle: list[_Process] = []
 
     async def verdict_for(
-        self, version: Version, raw: bytes, channel: Channel, explain: bool
+        self, version: Version, raw: bytes, channel: Channel, explain: Explain
     ) -> Verdict:
         """The deadline counts from when work starts, so a queue makes no message spam."""
         async with self._turns:

@@ -11,7 +11,7 @@ from gateway.judge.following import Follower
 from gateway.judge.heavy import HeavyPool
 from gateway.judge.settings import JudgeSettings
 from gateway.judge.shadowing import Shadowing
-from gateway.judge.verdicts import GTUBE_POINTS, ScoringFailed, verdict_for
+from gateway.judge.verdicts import GTUBE_POINTS, Explain, ScoringFailed, verdict_for
 from gateway.message import Channel, Reader
 from gateway.scoring.version import Version
 from gateway.store.database import Database
@@ -65,7 +65,7 @@ class Judge:
         raw: bytes,
         channel: Channel = "mail",
         recipients: Sequence[str] = (),
-        explain: bool = False,
+        explain: Explain = False,
     ) -> Verdict:
         """A message past a limit is spam with an `error`. An exception is a fault of our own."""
         lineup = self._follower.lineup
@@ -91,7 +91,7 @@ class Judge:
         return corrections.apply(raw, verdict, recipients)
 
     async def _by(
-        self, version: Version, raw: bytes, channel: Channel, explain: bool, heavy: bool
+        self, version: Version, raw: bytes, channel: Channel, explain: Explain, heavy: bool
     ) -> Verdict:
         # A family that is too slow for an event loop says so with `heavy = True`.
         if heavy or getattr(version.model, "heavy", False):

@@ -1,6 +1,7 @@
 """Bytes to a verdict under one version. Pure, and the same inline as in a heavy process."""
 
 import math
+from typing import Literal
 
 from gateway.message import Channel, LimitExceeded, Message, Reader
 from gateway.scoring.calibration import SPAM_THRESHOLD
@@ -12,13 +13,16 @@ from gateway.verdict import Verdict
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 GTUBE_POINTS = 1000.0
 
+# Whether a verdict carries its evidence: always, never, or only if it is spam.
+Explain = bool | Literal["spam"]
+
 
 class ScoringFailed(Exception):
     """The message was read, but the model gave it no score."""
 
 
 def verdict_for(
-    reader: Reader, version: Version, raw: bytes, channel: Channel, explain: bool
+    reader: Reader, version: Version, raw: bytes, channel: Channel, explain: Explain
 ) -> Verdict:
     try:
         message = reader.read(raw, channel)
@@ -38,15 +42,17 @@ def unjudged(model: str, reason: str) -> Verdict:
     return Verdict(SPAM_THRESHOLD, model, None, error=reason)
 
 
-def _score(version: Version, message: Message, explain: bool) -> Verdict:
+def _score(version: Version, message: Message, explain: Explain) -> Verdict:
     score = float(version.scores([message])[0])
     # NaN is below every threshold, so it would pass as clean.
     if not math.isfinite(score):
         raise ArithmeticError(f"the score is {score}")
+    spam = score >= SPAM_THRESHOLD
+    explained = spam if explain == "spam" else explain
     return Verdict(
         score,
         version.name,
         message,
-        padding_proof=score >= SPAM_THRESHOLD and version.is_padding_proof(message),
-        evidence=tuple(version.evidence(message)) if explain else (),
+        padding_proof=spam and version.is_padding_proof(message),
+        evidence=tuple(version.evidence(message)) if explained else (),
     )

@@ -37,7 +37,7 @@ _ASCII_WORDS = bytes(
     ord(chr(code).lower()) if bytes([code]).isalpha() else 32 for code in range(256)
 )
 
-_AUTHORS_HEADERS = re.compile(rb"^(?:from|date|message-id):.*(?:\n[ \t].*)*", re.I | re.M)
+_AUTHORS_HEADERS = re.compile(rb"^(?:from|reply-to|date|message-id):.*(?:\n[ \t].*)*", re.I | re.M)
 _MBOX_QUOTING = re.compile(rb"\n>+(?=From )")
 
 
@@ -64,7 +64,8 @@ def word_pairs(text: str) -> Hashes:
     hashes = np.fromiter(map(zlib.crc32, words), np.uint32, len(words))
     pairs = hashes * np.uint32(0x9E3779B1)
     pairs[:-1] += hashes[1:]
-    return pairs ^ (pairs >> np.uint32(15))
+    pairs ^= pairs >> np.uint32(15)
+    return pairs
 
 
 def signature(pairs: Hashes) -> Hashes:
@@ -79,8 +80,15 @@ def signature(pairs: Hashes) -> Hashes:
     return least
 
 
+def usual_pairs(message: Message) -> Hashes:
+    """The pairs of what most clients show. Other views may hold filler that many spams share."""
+    body, *others = message.views
+    attached = (view.text for view in others if view.kind == "attachment")
+    return word_pairs("\n".join((message.subject, body.text, *attached)))
+
+
 def signature_of(message: Message) -> Hashes:
-    return signature(word_pairs(message.text))
+    return signature(usual_pairs(message))
 
 
 def bands(signature: Hashes) -> list[int]:

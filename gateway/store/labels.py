@@ -191,7 +191,7 @@ class Labels:
             .order_by(labels.c.id)
         )
         with self._database.engine.connect() as connection:
-            return [Override(*row) for row in connection.execute(query)]
+            return [Override._make(row) for row in connection.execute(query)]
 
     def batches(self) -> builtins.list[Batch]:
         """Oldest first. A batch that holds both channels is listed once for each."""

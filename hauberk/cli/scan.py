@@ -74,7 +74,11 @@ async def _scan(site: Site, found: Iterable[Found], to: str, explain: bool, as_j
                 verdict = await judge.judge(each.raw, each.channel, [to] if to else [], explain)
             except ScoringFailed as error:
                 raise HauberkError(f"cannot judge {each.id}: {error}") from error
-            show(describe_verdict(each.id, verdict, policy, to, explain=explain))
+            show(
+                describe_verdict(
+                    each.id, verdict, policy, to, channel=each.channel, explain=explain
+                )
+            )
             count += 1
     return count
 

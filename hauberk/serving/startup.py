@@ -9,7 +9,7 @@ from gateway.endpoint import Endpoint
 from gateway.errors import HauberkError
 from gateway.smtp.certificate import Certificate
 from gateway.smtp.settings import SmtpSettings
-from hauberk.settings import Settings, _key_and_reason
+from hauberk.settings import Settings, key_and_reason
 
 
 def load_settings(
@@ -29,7 +29,7 @@ def load_settings(
     try:
         settings = Settings.model_validate(given)
     except ValidationError as error:
-        raise HauberkError("; ".join(map(_key_and_reason, error.errors()))) from error
+        raise HauberkError("; ".join(map(key_and_reason, error.errors()))) from error
     _refuse_loop(settings.smtp)
     if settings.smtp.certificate:
         Certificate(settings.smtp.certificate, settings.smtp.key)

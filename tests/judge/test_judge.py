@@ -48,7 +48,8 @@ async def test_a_verdict_has_evidence_on_request_and_a_padding_proof_if_spam(dat
     async with judge_for(database) as judge:
         spam = await judge.judge(mail("cheap viagra"))
         explained = await judge.judge(b"cheap viagra", "sms", explain=True)
-        ham = await judge.judge(mail("lunch?"))
+        ham = await judge.judge(mail("lunch?"), explain="spam")
+        assert (await judge.judge(mail("viagra"), explain="spam")).evidence
     assert (spam.score, spam.model, spam.padding_proof) == (8, version.name, True)
     assert spam.evidence == ()
     assert [(item.text, item.weight) for item in explained.evidence] == [("viagra", 8)]

@@ -56,10 +56,26 @@ def test_a_phish_correction_spares_the_mail_that_it_copied(database, is_spam):
     assert not is_spam(mail(honest, subtype="html"))
 
 
-def test_a_message_with_no_words_corrects_only_itself(database, is_spam):
-    learn(database, READER, mail("1", subject=""), "mail", spam=True)
-    assert is_spam(mail("1", subject=""))
-    assert not is_spam(mail("2", subject=""))
+@pytest.mark.parametrize("subject", ["", "Invoice attached"])
+def test_a_message_with_few_words_corrects_only_itself(database, is_spam, subject):
+    learn(database, READER, mail("1", subject), "mail", spam=True)
+    assert is_spam(mail("1", subject))
+    assert not is_spam(mail("2", subject))
+
+
+def test_spam_in_another_part_does_not_ride_on_a_ham_correction(database, is_spam):
+    def both(plain):
+        parts = (
+            f"--b\nContent-Type: text/{kind}\n\n{text}\n"
+            for kind, text in (("plain", plain), ("html", NEWS))
+        )
+        return (
+            f"Content-Type: multipart/alternative; boundary=b\n\n{''.join(parts)}--b--\n".encode()
+        )
+
+    learn(database, READER, both("See the HTML part"), "mail", spam=False)
+    assert not is_spam(both("See our HTML part"))
+    assert is_spam(both(MISSED))
 
 
 def test_a_ham_correction_covers_the_senders_next_such_message(database, is_spam):

@@ -101,6 +101,7 @@ def test_stray_quotes_in_a_tsv_swallow_no_rows(read):
         ('label,text\nham,"a\nspam,b"\n', "line 2: a quotation mark"),
         ("text,label\none, two,ham\n", "line 2: the label 'two'"),
         ("just\nsome\nlines\n", "no label and text columns"),
+        ("label,source\nham,x\nspam,y\n", "no label and text columns"),
         ("", "no label and text columns"),
         (b"PK\x03\x04\x14\0\0\0", "save a spreadsheet as CSV"),
     ],

@@ -52,6 +52,8 @@ def rows_in(data: bytes, name: str, reading: Reading) -> list[Found]:
             f"{name} has no label and text columns. Give it a header row with `label` and `text`, "
             "or pass messages of one kind with --ham or --spam"
         )
+    if layout.header is None and layout.first_line > 1:
+        reading.left_out["lines above the first label"] += layout.first_line - 1
     records = []
     for line, cells in _data_rows(text, name, layout):
         # Files that were joined end to end repeat their header.
@@ -81,11 +83,14 @@ def _split(
     text: str, delimiter: str, skip: int = 0, *, quoted: bool, strict: bool
 ) -> Iterator[Row]:
     lines = islice(io.StringIO(text), skip, None)
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     # A space before an opening quotation mark would make it part of the text.
     spaced = bool(re.search(rf'(?m)^"?\w+"?{re.escape(delimiter)} "', text[:65536]))
     reader = csv.reader(
-        lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=spaced
+        lines,
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        strict=strict,
+        skipinitialspace=spaced,
     )
     line = skip + 1
     try:
@@ -131,6 +136,9 @@ def _by_header(delimiter: str, rows: list[Row]) -> _Layout | None:
 def _by_values(delimiter: str, rows: list[Row]) -> _Layout | None:
     """With no header: data starts at the first row with a label; the longest cells are text."""
     while rows and not (len(rows[0][1]) > 1 and _LABELS.keys() & map(_key, rows[0][1])):
+        # A header that names a label but no text: the texts may well be missing.
+        if len(rows[0][1]) > 1 and set(_LABEL_NAMES.split()) & set(map(_key, rows[0][1])):
+            return None
         rows = rows[1:]
     columns = list(zip(*(cells for _, cells in rows if len(cells) > 1), strict=False))
     counts = [sum(_key(cell) in _LABELS for cell in column) for column in columns]
