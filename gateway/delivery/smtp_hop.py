@@ -210,7 +210,7 @@ def _passed_on(answer: Answer) -> Reply:
     text = " ".join(_ENHANCED.sub("", line, count=1) if enhanced else line for line in answer.lines)
     code = answer.code
     # These speak of our own connection or login, and say nothing about the message.
-    if code in (421, 500, 502, 503, 530) or 300 <= code < 400:
+    if code in (421, 530) or 300 <= code < 400:
         code = 451
     status = f"{code // 100}.{enhanced[1] if enhanced else '0.0'}"
     return Reply(code, f"{status} {_UNPRINTABLE.sub('?', text[:400])}")

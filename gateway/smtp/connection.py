@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gateway.smtp.server import Relay
 
 _LONGEST_COMMAND = 4096  # DSN parameters take RCPT well past the usual 512
+_LARGE = 1024 * 1024
 _PROXY_SECONDS = 10
 _MESSAGE_TIMEOUTS = 12  # a message may take this many idle timeouts to arrive, however it trickles
 _IDLE_COMMANDS = 200  # beyond RCPT, between two messages
@@ -42,7 +43,7 @@ class GuardedSMTP(SMTP):
         self.peer_address, self.peer_port = "", 0
         self._errors = self._commands = 0
         self._deadline = self._message_deadline = math.inf
-        self._receiving = False
+        self.buffered = 0  # bytes of the message in progress
         super().__init__(
             _NoHooks(),
             hostname=self.settings.hostname,  # or each connection would wait on the DNS
@@ -74,48 +75,53 @@ class GuardedSMTP(SMTP):
                 transport.write(f"421 {text}\r\n".encode())
             # Closing would wait for a client that does not read.
             transport.abort() if transport.get_write_buffer_size() else transport.close()
-        # Commands that were pipelined behind this point must not run.
         if self._handler_coroutine:
             self._handler_coroutine.cancel()
+
+    @property
+    def silent_seconds(self) -> float:
+        """How long the client has had our last reply. Negative while it waits for one."""
+        return self.loop.time() - (self._deadline - self.settings.idle_timeout)
 
     def stop_the_clock(self) -> None:
         """Until our next reply the client waits for us, so it is not idle."""
         self._deadline = math.inf
 
-    def forgive(self) -> None:
-        self._errors = self._commands = 0
+    def end_message(self) -> None:
+        self._errors = self._commands = self.buffered = 0
 
     async def read_message(self, limit: int) -> bytes | None:
         """Everything up to CRLF.CRLF, or None if that is over the limit, which bounds memory."""
-        reader = self._reader
-        self._receiving = True
         self._message_deadline = self.loop.time() + _MESSAGE_TIMEOUTS * self.settings.idle_timeout
         # The CRLF that ended DATA also begins the end mark of an empty message.
-        reader._buffer[:0] = b"\r\n"  # type: ignore[attr-defined]
+        self._reader._buffer[:0] = b"\r\n"  # type: ignore[attr-defined]
         data = bytearray()
-        size, ended = 0, False
+        size, has_room, ended = 0, True, False
         while not ended:
             try:
-                piece, ended = (await reader.readuntil(END))[:-3], True
+                piece, ended = (await self._reader.readuntil(END))[:-3], True
             except asyncio.LimitOverrunError as overrun:
-                piece = await reader.readexactly(overrun.consumed)
-            # Dots that were doubled for the wire do not count (RFC 1870 5).
+                piece = await self._reader.readexactly(overrun.consumed)
+                has_room = has_room and self.relay.has_room_for(self)
             size += len(piece)
-            size -= piece.count(b"\r\n..") if limit < 2 * size < 4 * limit else 0
-            if size - 2 <= limit:
+            # Doubled dots do not count (RFC 1870 5), and add at most a third.
+            if has_room and size <= limit + limit // 3 + len(END):
                 data += piece
             else:
                 data.clear()
-        self._receiving, self._message_deadline = False, math.inf
+            self.buffered = len(data)
+        self._message_deadline = math.inf
         self.stop_the_clock()
-        if size - 2 > limit:
+        if not has_room and size <= limit:
+            raise Refusal(452, "4.3.1 Too much mail is arriving at once; try again later")
+        if not data or (size > limit and size - 2 - data.count(b"\r\n..") > limit):
             return None
-        if size > self.line_length_limit * 16:
+        if size > _LARGE:
             return await asyncio.to_thread(from_wire, data)
         return from_wire(data)
 
     def data_received(self, data: bytes) -> None:
-        if self._receiving:
+        if self._message_deadline != math.inf:
             self._deadline = self.loop.time() + self.settings.idle_timeout
         super().data_received(data)
 
@@ -154,10 +160,12 @@ class GuardedSMTP(SMTP):
         if self._timeout_handle is None:
             self._deadline = self.loop.time() + self.settings.idle_timeout
             self._arm()
-        self._commands += 1
-        if self._commands > 2 * self.settings.max_recipients + _IDLE_COMMANDS:
-            self.hang_up("4.7.0 Too many commands without a message")
-            raise asyncio.CancelledError
+        elif asyncio.current_task() is self._handler_coroutine:
+            self._commands += 1
+            if self._commands > 2 * self.settings.max_recipients + _IDLE_COMMANDS:
+                self.hang_up("4.7.0 Too many commands without a message")
+            if not self.transport or self.transport.is_closing():
+                raise asyncio.CancelledError  # so that no command pipelined behind a 421 runs
 
     def _arm(self) -> None:
         # One timer that looks at the deadline is much cheaper than a new timer for each command.

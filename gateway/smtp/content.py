@@ -13,7 +13,7 @@ END = b"\r\n.\r\n"
 _CRS_BEFORE_LF = re.compile(rb"\r\r++\n|(\r)\r*+(?!\n)")
 _LENIENT_BLANK_LINE = re.compile(rb"\n\r*+\n")
 # A line of one dot, to a lenient reader. Ours does not see it begin, so would not stuff it.
-_DISGUISED_END = re.compile(rb"(?:\r\0*+|\n\0++)\.(?=[\0 \t]*+[\r\n])")
+_DISGUISED_END = re.compile(rb"(?:(\r)\0*+|(?<![^\n])\0++)\.(?=[\0 \t]*+[\r\n])")
 _STUFFING = re.compile(rb"\n\.(?:(?<=\r\n\.)(?!\r?\n)|(?=\.))")
 
 
@@ -31,7 +31,7 @@ def with_safe_lines(content: bytes) -> bytes:
         content = content.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
     if has_bare_cr or b"\0" in content:
         content = _without_cr_in_headers(content)
-        content = _DISGUISED_END.sub(lambda m: b"\r\n." if m[0][:1] == b"\r" else b"\n.", content)
+        content = _DISGUISED_END.sub(lambda m: b"\r\n." if m[1] else b".", content)
     return content
 
 

@@ -16,6 +16,9 @@ from gateway.smtp.session import Session
 from gateway.smtp.settings import SmtpSettings
 from gateway.smtp.splitting import Splitter
 
+MEMORY_BUDGET = 256 * 1024 * 1024  # for the messages that one worker is receiving
+_SMALL_MESSAGE = 256 * 1024
+
 
 class Relay:
     def __init__(
@@ -67,6 +70,12 @@ class Relay:
         self._admitted[session] = client
         self._per_client[client] += 1
         return None
+
+    def has_room_for(self, session: GuardedSMTP) -> bool:
+        """Whether this message may grow. A small one always may, and so may one that is alone."""
+        if session.buffered < _SMALL_MESSAGE:
+            return True
+        return sum(each.buffered for each in self._sessions if each is not session) < MEMORY_BUDGET
 
     def leave(self, session: Session) -> None:
         self._sessions.discard(session)

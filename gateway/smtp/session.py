@@ -29,17 +29,18 @@ class Session(GuardedSMTP):
     def __init__(self, relay: "Relay") -> None:
         self.transaction: Transaction | None = None
         self._forwarded: Client | None = None
-        self._finishing = False
         super().__init__(relay)
 
     def __dir__(self) -> list[str]:
         # aiosmtpd finds its commands by inspecting each new connection's every attribute.
         return _COMMANDS
 
-    def connection_lost(self, error: Exception | None) -> None:
-        self._set_post_data_state()
-        self.relay.leave(self)
-        super().connection_lost(error)
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        is_new = self._handler_coroutine is None  # and not the same one after STARTTLS
+        super().connection_made(transport)
+        if is_new and self._handler_coroutine:
+            # connection_lost would miss a client that goes during the TLS handshake.
+            self._handler_coroutine.add_done_callback(self._ended)
 
     async def smtp_HELO(self, hostname: str) -> None:
         self._greeted_by(hostname, extended=False)
@@ -119,13 +120,16 @@ class Session(GuardedSMTP):
             raise Refusal(501, "5.5.4 Syntax: DATA")
         await self.push("354 End data with <CR><LF>.<CR><LF>")
         room = _AFTER_QUEUE_ROOM if transaction.after_queue else 0
-        content = await self.read_message(self.relay.size_limit + room)
+        try:
+            content = await self.read_message(self.relay.size_limit + room)
+        except Refusal:
+            self._set_post_data_state()
+            raise
         # From here the delivery runs to its end, whatever becomes of the connection.
-        self.transaction, self._finishing = None, True
+        self.transaction = None
         self._set_post_data_state()
         reply = await asyncio.shield(self.relay.run_to_its_end(self._finish(transaction, content)))
-        self._finishing = False
-        self.forgive()
+        self.end_message()
         await self.push(str(reply))
 
     async def smtp_RSET(self, arg: str) -> None:
@@ -151,7 +155,8 @@ class Session(GuardedSMTP):
         await super().send(reply)
 
     def leave_if_idle(self) -> None:
-        if self.transaction is None and not self._finishing:
+        # The pause lets a client that has just had its 250 say QUIT.
+        if self.transaction is None and self.silent_seconds > 0.3:
             self.hang_up("4.3.2 Shutting down; try again")
 
     async def _finish(self, transaction: Transaction, content: bytes | None) -> Reply:
@@ -168,6 +173,13 @@ class Session(GuardedSMTP):
             transaction.abort()
         _log_refusal("message", transaction.envelope, reply)
         return reply
+
+    def _ended(self, _task: object) -> None:
+        self.hang_up()
+        if self._timeout_handle:
+            self._timeout_handle.cancel()
+        self._set_post_data_state()
+        self.relay.leave(self)
 
     def _set_post_data_state(self) -> None:
         """aiosmtpd calls this wherever a transaction ends, STARTTLS included."""

@@ -55,12 +55,14 @@ class Splitter:
             await self._tidy(partial(self._hold.delete, [copy.id for copy in copies]))
             return result
         if replies:
-            await self._tidy(partial(self._settle, copies, replies))
+            await self._tidy(partial(self._settle, assessment, copies, replies))
         if result and len(replies) == len(copies):
             return result
+        accepted = f"2.0.0 OK: queued as {assessment.id}"
+        if failure := next((reply for reply in replies.values() if not reply.ok), None):
+            return "held", Reply(250, f"{accepted}; a copy is held after: {failure}"[:450])
         # A spammer learns nothing from this reply.
-        accepted = Reply(250, f"2.0.0 OK: queued as {assessment.id}")
-        return "held" if replies and not result else "quarantined", accepted
+        return "quarantined", Reply(250, accepted)
 
     async def _write_ahead(self, assessment: Assessment, parts: Sequence[Part]) -> list[Copy]:
         ours_until = datetime.now(UTC) + self._router.lease
@@ -88,11 +90,20 @@ class Splitter:
         )
         return {to: reply for replies in sent for to, reply in replies.items()}
 
-    def _settle(self, copies: Sequence[Copy], replies: Mapping[str, Reply]) -> None:
+    def _settle(
+        self, assessment: Assessment, copies: Sequence[Copy], replies: Mapping[str, Reply]
+    ) -> None:
         sent = [(copy, replies[copy.recipient]) for copy in copies if copy.recipient in replies]
         if delivered := [copy.id for copy, reply in sent if reply.ok]:
             self._hold.delete(delivered)
-        if failed := [outcome(copy, reply, self._settings) for copy, reply in sent if not reply.ok]:
+        failed = []
+        for copy, reply in sent:
+            if not reply.ok:
+                copy_id, state, text, due = outcome(copy, reply, self._settings)
+                # Spam that the next hop refuses too is worth no alert, and may expire.
+                is_junk = reply.permanent and assessment.decisions[copy.recipient].action == "tag"
+                failed.append((copy_id, "quarantined" if is_junk else state, text, due))
+        if failed:
             self._hold.settle(*failed)
 
     async def _tidy(self, write: Callable[[], object]) -> None:

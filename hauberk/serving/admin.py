@@ -57,7 +57,7 @@ async def administer(services: Services, sockets: Sockets, link: Link) -> None:
 async def _outlast_job(services: Services, link: Link) -> None:
     """A job ends with the process that started it, and a reload should not cost a run."""
     jobs = Jobs(services.site.database)
-    while not link.stopping.is_set() and await asyncio.to_thread(jobs.running):
+    while not link.stopping.is_set() and await asyncio.to_thread(jobs.running) is not None:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(link.stopping.wait(), 1)
 

@@ -25,14 +25,16 @@ from hauberk.site import Site
 READY, CLOSED = b"R", b"C"
 # From the supervisor: a successor with new settings is ready.
 RETIRE = b"X"
+EXIT_SECONDS = 5  # beyond the drain
 SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 log = logging.getLogger(__name__)
 
 
 class Link:
-    def __init__(self, end: socket.socket) -> None:
+    def __init__(self, end: socket.socket, drain_seconds: float) -> None:
         self._end = end
+        self._last_chance = int(drain_seconds) + EXIT_SECONDS
         # Stop accepting. Clients that are connected may go on for a while.
         self.retiring = asyncio.Event()
         # Finish the messages in progress, and take no more.
@@ -58,6 +60,9 @@ class Link:
         self._stop()
 
     def _stop(self) -> None:
+        if not self.stopping.is_set():
+            # Ends this process even if it hangs and no supervisor is left to do so.
+            signal.alarm(self._last_chance)
         self.retiring.set()
         self.stopping.set()
 
@@ -80,7 +85,7 @@ def run(role: Role, plan: Plan, sockets: Sockets, end: socket.socket) -> NoRetur
     """The whole life of a forked child."""
 
     async def main() -> None:
-        link = Link(end)
+        link = Link(end, plan.settings.serve.drain_seconds)
         with Site(plan.settings, Database(plan.state), plan.config) as site:
             async with open_services(site, plan.instance) as services:
                 # What is loaded by now lives for ever, so the collector need not visit it again.

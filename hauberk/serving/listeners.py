@@ -91,7 +91,7 @@ def _bind_unix(path: str) -> socket.socket:
     with socket.socket(socket.AF_UNIX) as probe:
         if file.is_socket() and probe.connect_ex(path) == errno.ECONNREFUSED:
             file.unlink()
-    listener = socket.create_server(path, family=socket.AF_UNIX, backlog=socket.SOMAXCONN)  # type: ignore[arg-type]
+    listener = socket.create_server(path, family=socket.AF_UNIX, backlog=socket.SOMAXCONN)
     # The mail server runs as another user. The folder's permissions decide who may connect.
     file.chmod(0o666)
     return listener

@@ -22,7 +22,7 @@ from gateway.errors import HauberkError
 from gateway.events import log_event
 from hauberk.serving import child
 from hauberk.serving.admin import administer
-from hauberk.serving.child import CLOSED, READY, RETIRE, SIGNALS, Plan, Role
+from hauberk.serving.child import CLOSED, EXIT_SECONDS, READY, RETIRE, SIGNALS, Plan, Role
 from hauberk.serving.doors import DOORS
 from hauberk.serving.listeners import Listeners
 from hauberk.serving.worker import work
@@ -30,7 +30,6 @@ from hauberk.settings import Settings
 
 _MOST_DEFAULT_WORKERS = 4
 _RESTART_PAUSE_SECONDS = 1.0  # after a child that died while starting
-_EXIT_SECONDS = 5.0  # beyond the drain
 
 
 @dataclass(eq=False, slots=True)
@@ -127,7 +126,7 @@ class Supervisor:
         for each in generation.children:
             with contextlib.suppress(OSError):
                 each.link.send(RETIRE)
-        deadline = time.monotonic() + _EXIT_SECONDS
+        deadline = time.monotonic() + EXIT_SECONDS
         while time.monotonic() < deadline and not self._is_stopping:
             if all(CLOSED in each.news for each in generation.children):
                 break
@@ -138,7 +137,7 @@ class Supervisor:
         for generation in self._generations:
             generation.listeners.close()
         self._signal_all(signal.SIGTERM)
-        deadline = time.monotonic() + self._plan.settings.serve.drain_seconds + _EXIT_SECONDS
+        deadline = time.monotonic() + self._plan.settings.serve.drain_seconds + EXIT_SECONDS
         while self._children() and time.monotonic() < deadline:
             self._attend(0.1)
         self._signal_all(signal.SIGKILL)

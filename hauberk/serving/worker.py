@@ -1,9 +1,11 @@
 """A mail worker: serves every door until it is told to go."""
 
 import asyncio
+import contextlib
 import socket
 import time
 
+from gateway.judge.verdicts import ScoringFailed
 from gateway.message import CHANNELS
 from hauberk.serving.child import CLOSED, READY, Link, Sockets
 from hauberk.serving.doors import DOORS
@@ -16,7 +18,8 @@ async def work(services: Services, sockets: Sockets, link: Link) -> None:
     loop = asyncio.get_running_loop()
     # Tables load on first use, which should not be while a client waits.
     for channel in CHANNELS:
-        await services.judge.judge(_SAMPLE, channel)
+        with contextlib.suppress(ScoringFailed):
+            await services.judge.judge(_SAMPLE, channel)
     servers = {name: DOORS[name].server(services) for name in sockets}
     listeners = [
         await loop.create_server(server.protocol, sock=sockets[name], backlog=socket.SOMAXCONN)
