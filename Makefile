@@ -37,5 +37,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) '.[dev,transformers,openattack]'
+	$(INSTALL) '.[dev,transformers,openattack,ocr]'
 	touch $@ .venv/base
