@@ -14,10 +14,10 @@ CHANNELS: tuple[Channel, ...] = ("mail", "sms")
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """One thing that a client may show: an alternative of the body, or an attachment."""
+    """One thing that a client may show: an alternative of the body, an attachment, a quote."""
 
     text: str
-    kind: Literal["plain", "html", "attachment"] = "plain"
+    kind: Literal["plain", "html", "attachment", "quote"] = "plain"
     # Neutral facts from this view's markup, such as "link:example.org". Never from its words.
     traits: tuple[str, ...] = ()
 
@@ -43,6 +43,8 @@ class Message:
     links: tuple[str, ...] = ()
     # What was skipped because it could not be read.
     notes: tuple[str, ...] = ()
+    # Its headers call it a reply, a forward or a report. No other message has "quote" views.
+    may_quote: bool = False
 
     @property
     def text(self) -> str:
