@@ -7,7 +7,7 @@ from functools import cache
 
 from gateway.message.headers import split_message
 
-OWN_HEADERS = ("X-Hauberk-Model", "X-Hauberk-Observed")
+OWN_HEADERS = ("X-Hauberk-Model", "X-Hauberk-Observed", "X-Hauberk-Released")
 SPAM_HEADERS = ("X-Spam-Status", "X-Spam-Level", "X-Spam-Flag")
 
 
@@ -25,13 +25,14 @@ def header_values(head: bytes, name: str) -> list[bytes]:
 
 def tag_subject(value: bytes, tag: str) -> bytes:
     """A raw Subject value with the tag before it. Encoded words stay as they are."""
-    if tag.isascii():
-        prefix = tag.encode()
-    else:
-        # White space between two encoded words is not shown (RFC 2047 6.2), so put it inside.
-        shown = f"{tag} " if value.lstrip().startswith(b"=?") else tag
-        prefix = b"=?UTF-8?B?%s?=" % base64.b64encode(shown.encode())
-    return value if value.lstrip().startswith(prefix) else prefix + b" " + value
+    bare = spaced = tag.encode()
+    if not tag.isascii():
+        bare, spaced = (b"=?UTF-8?B?%s?=" % base64.b64encode(t) for t in (bare, bare + b" "))
+    subject = value.lstrip()
+    if subject.startswith((bare, spaced)):
+        return value
+    # White space between two encoded words is not shown (RFC 2047 6.2), so it goes inside.
+    return (spaced if subject.startswith(b"=?") else bare) + b" " + value
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +43,14 @@ class HeaderChanges:
     add: tuple[tuple[str, str], ...] = ()
     # Goes before each Subject by `tag_subject`. A message without one gets it as its Subject.
     subject_tag: str | None = None
+
+    def for_quarantine(self) -> "HeaderChanges":
+        """Such a copy arrives only if someone releases it, and must not then be filed as junk."""
+        added = dict(self.add)
+        added.pop("X-Spam-Flag", None)
+        if status := added.get("X-Spam-Status"):
+            added |= {"X-Spam-Status": status.replace("Yes", "No", 1), "X-Spam-Level": ""}
+        return HeaderChanges(self.remove, (*added.items(), ("X-Hauberk-Released", "quarantine")))
 
     def apply(self, raw: bytes, above: bytes = b"") -> bytes:
         """The changed message, with new lines ending as its own do. `above` goes first."""

@@ -116,6 +116,7 @@ class Transaction:
         parts = []
         for recipients in groups.values():
             decision = assessment.decisions[recipients[0]]
-            content = decision.changes.apply(assessment.raw, above=trace)
-            parts.append(Part(tuple(recipients), content, decision.action == "quarantine"))
+            quarantined = decision.action == "quarantine"
+            changes = decision.changes.for_quarantine() if quarantined else decision.changes
+            parts.append(Part(tuple(recipients), changes.apply(assessment.raw, trace), quarantined))
         return parts

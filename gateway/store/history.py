@@ -73,7 +73,9 @@ history_bodies = sa.Table(
 )
 
 # The measure is "action", "status", "score" (whole points) or "latency" (the next power of two, in
-# milliseconds). Two writers may each add a row for one bucket, so read it with SUM.
+# milliseconds). Under "latency_us" it sums microseconds. Hour ALL_TIME has totals that never fall.
+# Two writers may each add a row for one bucket, so read it with SUM.
+ALL_TIME = 0
 history_counts = sa.Table(
     "history_counts",
     metadata,
@@ -82,7 +84,7 @@ history_counts = sa.Table(
     sa.Column("channel", sa.String, nullable=False),
     sa.Column("measure", sa.String, nullable=False),
     sa.Column("bucket", sa.String, nullable=False),
-    sa.Column("messages", sa.Integer, nullable=False),
+    sa.Column("messages", sa.BigInteger, nullable=False),
     sa.Index("history_counts_by_hour", "hour"),
 )
 
@@ -175,7 +177,9 @@ class History:
         last_kept = sa.select(history.c.id).order_by(history.c.id.desc())
         with self._engine.begin() as connection:
             by_count = connection.scalar(last_kept.offset(settings.max_rows - 1).limit(1))
-            connection.execute(history_counts.delete().where(history_counts.c.hour < _hour(oldest)))
+            connection.execute(
+                history_counts.delete().where(history_counts.c.hour.between(1, _hour(oldest) - 1))
+            )
         before = max(first_id_at(oldest), by_count or "")
         self._delete(history_bodies, max(before, first_id_at(now - timedelta(settings.body_days))))
         self._delete(history_addresses, before)
@@ -215,8 +219,11 @@ def _count(connection: sa.Connection, entries: Sequence[Entry]) -> None:
         counted[*where, "action", entry.action] += 1
         counted[*where, "status", entry.status] += 1
         counted[*where, "latency", str(1 << int(entry.latency_ms).bit_length())] += 1
+        counted[*where, "latency_us", ""] += round(entry.latency_ms * 1000)
         if entry.score is not None:
             counted[*where, "score", str(max(-20, min(int(entry.score // 1), 40)))] += 1
+    for (_, channel, measure, bucket), number in list(counted.items()):
+        counted[ALL_TIME, channel, measure, bucket] += number
     query = _COUNT_ROWS.where(history_counts.c.hour.in_({key[0] for key in counted}))
     rows = {tuple(row[:4]): row.id for row in connection.execute(query)}
     # In one order everywhere, so that two writers cannot deadlock on the rows.

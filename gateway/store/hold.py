@@ -155,7 +155,7 @@ class Hold:
     def release(self, copy_ids: Collection[str]) -> list[str]:
         """Have these delivered now, if they still wait. Returns those that were moved."""
         now = datetime.now(UTC)
-        backing_off = (held.c.state == "queued") & (held.c.due > now)
+        backing_off = (held.c.state == "queued") & (held.c.attempts > 0)
         waiting = held.c.state.in_(("quarantined", "failed")) | backing_off
         update = held.update().where(held.c.id.in_(copy_ids), waiting)
         update = update.values(state="queued", due=now, released=now, attempts=0)

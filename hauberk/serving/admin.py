@@ -9,6 +9,7 @@ from gateway.delivery.retries import Retries
 from gateway.events import log_event
 from gateway.store.jobs import Jobs
 from hauberk.serving.child import CLOSED, READY, Link, Sockets
+from hauberk.serving.listeners import bound_address
 from hauberk.serving.services import Services
 
 _EXPIRY_SECONDS = 300
@@ -30,7 +31,7 @@ async def administer(services: Services, sockets: Sockets, link: Link) -> None:
 
     site = services.site
     config = uvicorn.Config(
-        create_app(services),
+        create_app(services, bound_address(sockets["http"])),
         log_config=None,
         log_level=logging.WARNING,
         access_log=False,

@@ -39,17 +39,18 @@ class Listeners:
             raise
 
     def addresses(self) -> dict[str, str]:
-        """Where each door really listens, which matters when port 0 was asked for."""
-        names = {name: each.getsockname() for name, each in self.sockets.items()}
-        return {
-            name: str(Endpoint(path=at) if isinstance(at, str) else Endpoint(*at[:2]))
-            for name, at in names.items()
-        }
+        return {name: bound_address(each) for name, each in self.sockets.items()}
 
     def close(self, but: tuple[str, ...] = ()) -> None:
         for name, each in self.sockets.items():
             if name not in but:
                 each.close()
+
+
+def bound_address(listener: socket.socket) -> str:
+    """Where it really listens, which matters when port 0 was asked for."""
+    at = listener.getsockname()
+    return str(Endpoint(path=at) if isinstance(at, str) else Endpoint(*at[:2]))
 
 
 def _bind_default_http() -> socket.socket:

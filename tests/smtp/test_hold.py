@@ -30,7 +30,7 @@ def delivered(hop):
 
 
 def test_quarantine_is_stored_before_the_250_and_a_release_delivers_once(start, hop):
-    relay = start(hop, QUARANTINE)
+    relay = start(hop, QUARANTINE + "policy.subject_tag_at = 5")
     talk = relay.talk()
     talk.say("MAIL FROM:<> ENVID=e1")
     talk.say(f"RCPT TO:<{BOB}> NOTIFY=NEVER")
@@ -45,6 +45,8 @@ def test_quarantine_is_stored_before_the_250_and_a_release_delivers_once(start, 
     (arrival,) = hop.arrivals
     assert arrival.content.endswith(mail(b"lottery"))
     assert arrival.commands[-3:-1] == ["MAIL FROM:<> ENVID=e1", f"RCPT TO:<{BOB}> NOTIFY=NEVER"]
+    assert (arrival.header("X-Spam-Flag"), arrival.header("X-Spam-Level")) == (None, "")
+    assert arrival.header("X-Spam-Status") == "No, score=12.0 required=5.0"
     assert relay.hold.body(copy.id) is None
 
 
