@@ -1,7 +1,10 @@
 """From the MIME tree to views: each thing that a client may show, on its own."""
 
 import re
-from typing import Literal
+from dataclasses import replace
+from itertools import compress
+from operator import not_
+from typing import TYPE_CHECKING, Literal
 
 from gateway.message.charsets import decode
 from gateway.message.content import View
@@ -12,40 +15,74 @@ from gateway.message.links import Links
 from gateway.message.mime import Part
 from gateway.message.pictures import PictureReader
 from gateway.message.plain import calendar_text, plain_text, without_armour
+from gateway.message.quotes import has_words, lines_of, quoted_lines
 
-Kind = Literal["plain", "html", "attachment"]
+if TYPE_CHECKING:
+    from gateway.message.html.render import Rendering
+
+Kind = Literal["plain", "html", "attachment", "quote"]
 
 MOST_VIEWS = 48
 # The start of each attachment is read even when others have spent the budget.
 _ALWAYS_READ = 4096
 # More letters than any preheader has.
 _SALT = re.compile(r"(?:[\W\d_]*+.){600}", re.S)
+_COPIES = ("message/rfc822", "text/rfc822-headers")
 
 
 class Body:
-    def __init__(self, limits: Limits, ocr: bool) -> None:
+    def __init__(self, limits: Limits, ocr: bool, may_quote: bool) -> None:
+        self.may_quote = may_quote
+        # Whether attached messages were read as quotes.
+        self.quotes_messages = False
+        # The links and signals are the sender's own.
         self.links = Links()
+        self.quoted_links = Links()
         self.signals: set[str] = set()
         self.hidden: list[str] = []
         self.notes: list[str] = []
         self._limits = limits
         self._ocr = ocr
         self._views: list[View] = []
+        # The views in which a sender who may quote has words, with what was split off each.
+        self._worded: dict[View, list[View]] = {}
+        # Attached messages wait here until we know whether the body has words.
+        self._copies: list[Part] | None = [] if may_quote else None
         self._characters = self._attached_characters = 0
         self._pictures: PictureReader | None = None
 
     def views(self, root: Part) -> tuple[View, ...]:
         shown = [view for view in self._walk(root, attached=False) if view.text or view.traits]
+        if self._copies:
+            self._read_copies(self._copies, any(view in self._worded for view in shown))
+        quotes = (quote for view in shown for quote in self._worded.get(view, ()))
         # Each part of a joined body stays a view as well, so that a decoy cannot dilute it.
         others = (view for view in self._views if view.text or view.traits)
-        views = list(dict.fromkeys((_joined(shown), *others)))
+        views = list(dict.fromkeys((_joined(shown), *quotes, *others)))
         if len(views) > MOST_VIEWS:
-            self.signals.add("many-parts")
-            views[MOST_VIEWS - 1 :] = [_joined(views[MOST_VIEWS - 1 :])]
+            own = [view for view in views if view.kind != "quote"]
+            if len(own) > MOST_VIEWS:
+                self.signals.add("many-parts")
+            views = _capped(own) + _capped([view for view in views if view.kind == "quote"])
         return tuple(views)
+
+    def _read_copies(self, copies: list[Part], as_quotes: bool) -> None:
+        self._copies = None
+        first, own = len(self._views), (self.links, self.signals)
+        if as_quotes:
+            self.quotes_messages = True
+            self.links, self.signals = self.quoted_links, set()
+        for copy in copies:
+            self._walk(copy, attached=True)
+        if as_quotes:
+            self.links, self.signals = own
+            self._views[first:] = [replace(view, kind="quote") for view in self._views[first:]]
 
     def _walk(self, part: Part, attached: bool) -> list[View]:
         """Record every view under this part, and return those that most clients show inline."""
+        if self._copies is not None and part.type in _COPIES:
+            self._copies.append(part)
+            return []
         if part.type == "message/rfc822":
             self._attached_message(part.children[0])
             return []
@@ -120,18 +157,34 @@ class Body:
     def _text(self, text: str, kind: Kind, traits: tuple[str, ...] = ()) -> None:
         text = text.replace("\0", "")
         self._count(text)
+        if kind == "plain" and self.may_quote:
+            lines = lines_of(text)
+            quoted = quoted_lines(lines)
+            if has_words(own := "".join(compress(lines, map(not_, quoted))).strip()):
+                quote = "".join(compress(lines, quoted)).strip()
+                self.links.add_written(own)
+                self.quoted_links.add_written(quote)
+                self._own_words(View(own), [View(quote, "quote")] if quote else [])
+                return
         self.links.add_written(text)
         self._views.append(View(text, kind, traits))
+
+    def _own_words(self, view: View, quotes: list[View]) -> None:
+        self._worded[view] = quotes
+        self._views += view, *quotes
 
     def _html(self, markup: str, images: list[bytes], kind: Kind, is_file: bool) -> None:
         from gateway.message.html.render import render
 
         self._count(markup)
-        page = render(markup, self._limits)
+        page = render(markup, self._limits, self.may_quote and kind == "html")
         for rendering in page.renderings:
-            traits = self.links.add_marked_up(rendering.links, rendering.features)
-            self.links.add_written(rendering.text)
-            self._views.append(View(without_armour(rendering.text), kind, traits))
+            view, quote = _html_view(rendering, kind, self.links), rendering.quote
+            if rendering.has_own_words:
+                quotes = [_html_view(quote, "quote", self.quoted_links)] if quote else []
+                self._own_words(view, [each for each in quotes if each.text or each.traits])
+            else:
+                self._views.append(view)
             for feature, _ in rendering.features:
                 if feature == "password":
                     self.signals.add("password-field")
@@ -139,7 +192,7 @@ class Body:
                     self.signals.add("active-attachment")
         if page.hidden:
             self.hidden.append(page.hidden)
-            if _SALT.match(page.hidden):
+            if _SALT.match(page.own_hidden):
                 self.signals.add("much-hidden-text")
         for image in images:
             self._picture(image, False, "an embedded image")
@@ -158,6 +211,17 @@ class Body:
                 self.signals.add("qr-link")
 
 
+def _html_view(rendering: "Rendering", kind: Kind, links: Links) -> View:
+    traits = links.add_marked_up(rendering.links, rendering.features)
+    links.add_written(rendering.text)
+    return View(without_armour(rendering.text), kind, traits)
+
+
+def _capped(views: list[View]) -> list[View]:
+    last = MOST_VIEWS - 1
+    return [*views[:last], _joined(views[last:])] if len(views) > MOST_VIEWS else views
+
+
 def _richness(views: list[View]) -> tuple[bool, bool]:
     return any(view.kind == "html" for view in views), bool(views)
 
@@ -166,6 +230,6 @@ def _joined(views: list[View]) -> View:
     if len(views) == 1:
         return views[0]
     kinds = {view.kind for view in views}
-    kind: Kind = "html" if "html" in kinds else "attachment" if kinds == {"attachment"} else "plain"
+    kind: Kind = "html" if "html" in kinds else kinds.pop() if len(kinds) == 1 else "plain"
     traits = dict.fromkeys(trait for view in views for trait in view.traits)
     return View("\n".join(view.text for view in views), kind, tuple(traits))

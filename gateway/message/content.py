@@ -3,6 +3,9 @@
 A message is judged by its worst view, and a signal can only count against it. So adding a part,
 or hiding text in one, can never lower a score, as long as a reader keeps to two rules: a view
 holds only what is visible in its own part, and no addition to a message removes a signal.
+
+The exception is a message that `may_quote`. What it quotes is not its sender's, so it stands apart
+in "quote" views and gives no signal. There, added words can move text and signals into a quote.
 """
 
 from dataclasses import dataclass
@@ -25,7 +28,7 @@ class View:
 @dataclass(frozen=True, slots=True)
 class Message:
     channel: Channel
-    # Never empty. The first is the body as most clients show it.
+    # Never empty. The first is the body as most clients show it, and is never a quote.
     views: tuple[View, ...]
     subject: str = ""
     sender: str = ""
@@ -48,5 +51,5 @@ class Message:
 
     @property
     def text(self) -> str:
-        """The subject and every view, for showing and for comparing messages."""
+        """The subject and every view, quotes too, for showing and for comparing messages."""
         return "\n".join(filter(None, (self.subject, *(view.text for view in self.views))))

@@ -69,6 +69,8 @@ class MimeParser:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.defects: list[str] = []
+        # How many of those lie in attached messages.
+        self.enclosed_defects = 0
         self._parts = 0
         self._expansion = 0
 
@@ -120,7 +122,9 @@ class MimeParser:
             part.filename.lower().endswith((".eml", ".mht", ".mhtml")) and part.type != "text/html"
         ):
             part.type = "message/rfc822"
+            outside = len(self.defects) - self.enclosed_defects
             part.children = [self._entity(content, depth + 1, "text/plain")]
+            self.enclosed_defects = len(self.defects) - outside
         elif part.type in _SMIME_TYPES and (signed := _SIGNED_CONTENT.search(content, 0, 256)):
             # Opaque signing wraps the content without encrypting it, and clients show it.
             inner = content[signed.start() :].partition(b"\x00\x00\x00\x00")[0]

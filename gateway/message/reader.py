@@ -13,6 +13,7 @@ from gateway.message.headers import decode_words, field_text, header_fields, sen
 from gateway.message.limits import KIB, LimitExceeded, Limits
 from gateway.message.links import Links
 from gateway.message.mime import MimeParser
+from gateway.message.quotes import may_quote
 from gateway.message.routing import routing_tokens
 from gateway.message.sender import (
     authentication_signals,
@@ -67,8 +68,6 @@ class Reader:
     def _read_mail(self, raw: bytes) -> Message:
         parser = MimeParser(self.limits)
         root = parser.parse(raw)
-        body = Body(self.limits, self.ocr)
-        views = body.views(root)
         fields = header_fields(root.head)
         charset = next((leaf.charset for leaf in root.leaves() if leaf.charset), "")
 
@@ -82,13 +81,15 @@ class Reader:
         subject = " ".join(subjects)
         senders = list(dict.fromkeys(shown[b"from"])) or [""]
         sender = parse_sender(senders[0])
+        body = Body(self.limits, self.ocr, may_quote(fields, subject, sender, root))
+        views = body.views(root)
 
         signals = body.signals | body.links.signals | sender_signals(sender, subject, body.links)
         if len(senders) > 1 or len(subjects) > 1:
             signals.add("repeated-from-or-subject")
         if any(diverts_replies(sender, parse_sender(each)) for each in shown[b"reply-to"]):
             signals.add("replies-go-to-other-freemail")
-        if parser.defects:
+        if len(parser.defects) > (parser.enclosed_defects if body.quotes_messages else 0):
             signals.add("malformed-mime")
         if self.trusted_hosts:
             signals |= authentication_signals(shown[b"authentication-results"], self.trusted_hosts)
@@ -103,8 +104,9 @@ class Reader:
             traits=(*sender_traits(sender), *subject_traits(subject)),
             signals=tuple(sorted(signals)),
             routing=routing_tokens(sent_fields(fields)),
-            links=tuple(body.links.targets),
+            links=tuple(body.links.targets | body.quoted_links.targets),
             notes=tuple(dict.fromkeys((*parser.defects, *body.notes))),
+            may_quote=body.may_quote,
         )
 
     def _untagged(self, subject: str) -> str:

@@ -67,8 +67,30 @@ def test_added_words_change_no_trait_and_remove_no_signal(first, last):
     assert set(before.signals) <= set(after.signals)
 
 
+QUOTING = ["> ", "<br>", "<blockquote>", "</blockquote>", "<p>--Original Message--</p>", "\n> "]
+QUOTING += ["\nA wrote:\n", "\nFrom: a\nSent: b\n", '<div class="gmail_quote">', "</div>", LURE]
+
+
+@seeded
+@given(st.lists(st.sampled_from(QUOTING) | words.map(markup.escape), max_size=12), st.booleans())
+def test_splitting_off_quotes_loses_nothing_and_charges_nothing_new(pieces, as_html):
+    body = (html if as_html else part)(" ".join(pieces))
+    whole, reply = read(body), read(body, "In-Reply-To: <1@example.org>")
+    assert "quote" not in {view.kind for view in (*whole.views, reply.views[0])}
+    assert set(reply.text.split()) == set(whole.text.split())
+    assert set(reply.links) == set(whole.links)
+    assert set(reply.signals) <= set(whole.signals)
+
+
 SEEDS = [
     html(LURE),
+    b"Subject: Re: a\r\n"
+    + multipart(
+        "report",
+        part("one two three\nA wrote:\n> four\nFrom: a\nSent: b"),
+        html(f"one two three<blockquote>{LURE}</blockquote><div id=divRplyFwdMsg>four"),
+        part(html(LURE), "message/rfc822"),
+    ),
     f"{FROM}\r\nSubject: =?utf-7?q?+2AA-?=\r\nReceived: from a.org ([1.2.3.4])\r\n".encode()
     + multipart(
         "mixed",
@@ -96,7 +118,7 @@ def mutated(rng, raw):
 def test_damaged_mail_is_read_or_refused(rounds):
     rng, reader = random.Random(0), Reader()
     for _ in range(rounds):
-        raw = mutated(rng, rng.choices(SEEDS, (20, 20, 1))[0])
+        raw = mutated(rng, rng.choices(SEEDS, (20, 10, 20, 1))[0])
         try:
             reader.is_heavy(raw)
             message = reader.read(raw)

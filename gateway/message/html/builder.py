@@ -20,6 +20,7 @@ from gateway.message.html.look import EVERYWHERE, GONE, MOST, PAGE, Look, cascad
 from gateway.message.html.nesting import LOOK_BACK, TABLE_FRAME, is_misplaced
 from gateway.message.html.sheet import NO_RULES, SOME_CLIENTS, Context, Matched, Sheet
 from gateway.message.limits import Limits
+from gateway.message.quotes import element_quotes
 
 # Markers among the pieces of text. The parser itself never emits NUL.
 BREAK, IMAGE = "\0", "\ufffc"
@@ -58,9 +59,9 @@ _element_cached = lru_cache(maxsize=8192)(_element)
 
 
 class RenderingBuilder(LXMLTreeBuilder):
-    def __init__(self, limits: Limits, sheet: Sheet) -> None:
+    def __init__(self, target: "Recorder") -> None:
         super().__init__()
-        self.target = Recorder(limits, sheet)
+        self.target = target
 
     def prepare_markup(self, markup: Any, *_: Any, **__: Any) -> Iterator[Any]:
         yield markup.encode(), "utf-8", None, False
@@ -84,8 +85,8 @@ class Recorder:
         self.spans: list[Span] = [(0, EVERYWHERE, True)]
         # Each link's target and the range of its pieces.
         self.links: list[tuple[str, int, int]] = []
-        # Markup of note, as its kind, its address and the mask of who sees it.
-        self.features: list[tuple[str, str, int]] = []
+        # Markup of note, as its kind, its address, the mask of who sees it and its piece.
+        self.features: list[tuple[str, str, int, int]] = []
         self.style_sheets: list[tuple[str, str]] = []
         # Markup that is a comment or code to this parser, and content to some clients.
         self.asides: list[str] = []
@@ -143,22 +144,25 @@ class Recorder:
                 self._image(get("src", ""), get("alt", ""), look.shown, mask)
         elif tag == "meta":
             if get("http-equiv", "").lower() == "refresh":
-                self.features.append(("refresh", get("content", "").partition("=")[2], EVERYWHERE))
+                self._feature("refresh", get("content", "").partition("=")[2], EVERYWHERE)
         elif tag in _CODE_TAGS:
             applies = get("type", "").lower() in ("", "text/css") and "title" not in attributes
             applies = applies and not self._foreign
             self._code = (get("media", "") if applies else SOME_CLIENTS, len(self.pieces))
             if tag == "script" and "json" not in get("type", ""):
-                self.features.append((tag, "", EVERYWHERE))
+                self._feature(tag, "", EVERYWHERE)
         elif tag == "input":
             self._input(get("type", "").lower(), get("value") or get("placeholder", ""), mask)
         elif tag in _FOREIGN_TAGS:
             self._foreign = True
         else:
-            self.features.append((tag, get("action") or get("href", ""), look.shown))
+            self._feature(tag, get("action") or get("href", ""), look.shown)
+
+    def _feature(self, kind: str, address: str, mask: int) -> None:
+        self.features.append((kind, address, mask, len(self.pieces)))
 
     def _image(self, source: str, alt: str, shown: int, mask: int) -> None:
-        self.features.append(("image", source[:4].lower(), shown))
+        self._feature("image", source[:4].lower(), shown)
         position = len(self.pieces)
         self.data(IMAGE)
         if alt or shown != mask:
@@ -171,7 +175,7 @@ class Recorder:
 
     def _input(self, kind: str, label: str, mask: int) -> None:
         if kind == "password":
-            self.features.append((kind, "", mask))
+            self._feature(kind, "", mask)
         elif kind not in ("hidden", "checkbox", "radio", "image"):
             self.data(f" {label} ")
 
@@ -212,3 +216,28 @@ class Recorder:
 
     def close(self) -> None:
         self._end_link()
+
+
+class QuoteRecorder(Recorder):
+    """Also notes what the markup says is quoted. Only replies pay for that."""
+
+    def __init__(self, limits: Limits, sheet: Sheet) -> None:
+        super().__init__(limits, sheet)
+        # The pieces at which quotes start and end, in turn.
+        self.quote_edges: list[int] = []
+        self._quote_depth = 0
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        position = len(self.pieces)
+        super().start(tag, attributes)
+        if not self._quote_depth and (extent := element_quotes(tag, attributes)):
+            self.quote_edges.append(position)
+            self._quote_depth = len(self._open) if extent == "content" else -1
+
+    start.__signature__ = inspect.signature(start)  # type: ignore[attr-defined]
+
+    def end(self, _: str) -> None:
+        super().end(_)
+        if len(self._open) < self._quote_depth:
+            self.quote_edges.append(len(self.pieces))
+            self._quote_depth = 0

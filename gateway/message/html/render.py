@@ -1,17 +1,27 @@
 """From markup to the text and links of each way in which clients render it."""
 
 import re
-from dataclasses import dataclass
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from bs4 import BeautifulSoup
 
 from gateway.message.formats import STYLE_ELEMENT
-from gateway.message.html.builder import BREAK, IMAGE, Recorder, RenderingBuilder, Span
+from gateway.message.html.builder import (
+    BREAK,
+    IMAGE,
+    QuoteRecorder,
+    Recorder,
+    RenderingBuilder,
+    Span,
+)
 from gateway.message.html.look import EVERYWHERE, LEAST, MOST, USUAL
 from gateway.message.html.nesting import as_browsers_nest
 from gateway.message.html.sheet import SOME_CLIENTS, Sheet
 from gateway.message.limits import Limits
+from gateway.message.quotes import has_words, quoted_lines
 
 _MEDIA = re.compile(r"""\bmedia\s*+=\s*+(?:"([^"]*+)|'([^']*+)|(\S*+))""", re.I)
 _LINE_ENDS = re.compile(r"\0[\0 ]*+")
@@ -20,6 +30,8 @@ _WORD = re.compile(r"[^\W\d_]{2}")
 
 # Each sheet's source and media.
 StyleSheets = list[tuple[str, str]]
+# Whether the piece at an index is among them.
+Places = Callable[[int], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +41,9 @@ class Rendering:
     links: tuple[tuple[str, str], ...]
     # Visible images, forms and the like, as their kind and address (for an image, its scheme).
     features: tuple[tuple[str, str], ...]
+    # What was split off as quoted, and whether the sender has words of their own besides.
+    quote: "Rendering | None" = None
+    has_own_words: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +51,12 @@ class Page:
     # The usual rendering first, then any others that differ from it.
     renderings: tuple[Rendering, ...]
     hidden: str
+    # The same without what lies in a quote.
+    own_hidden: str
 
 
-def render(markup: str, limits: Limits) -> Page:
+def render(markup: str, limits: Limits, may_quote: bool = False) -> Page:
+    recorder = QuoteRecorder if may_quote else Recorder
     limits.check("html_elements", markup.count("<") // 2)
     markup = as_browsers_nest(markup)
 
@@ -46,16 +64,21 @@ def render(markup: str, limits: Limits) -> Page:
     # can be wrong, as when a <style> sits in an attribute, and then we parse again.
     guessed, conditional = _style_sheets(markup)
     sheet = _sheet(guessed + conditional, limits)
-    record = _record(markup, sheet, limits)
+    record = _record(markup, recorder(limits, sheet))
     if _squeezed(record.style_sheets) != _squeezed(guessed):
         sheet = _sheet(record.style_sheets + conditional, limits)
-        record = _record(markup, sheet, limits)
+        record = _record(markup, recorder(limits, sheet))
 
-    hidden = _hidden_text(record)
+    hidden = _hidden_text(record, _anywhere)
+    own_hidden = hidden
+    if hidden and isinstance(record, QuoteRecorder):
+        is_quoted, has_own_words = _find_quotes(record, _shown_pieces(record, USUAL))
+        if is_quoted and has_own_words:
+            own_hidden = _hidden_text(record, lambda at: not is_quoted(at))
     if hidden and record.misnested:
         record.spans = [(start, mask or MOST, opened) for start, mask, opened in record.spans]
     masks = {mask for _, mask, _ in record.spans}
-    masks.update(mask for _, _, mask in record.features)
+    masks.update(mask for _, _, mask, _ in record.features)
     usual = _rendering(record, USUAL)
     most, least = (
         _rendering(record, way) if any(bool(m & way) != bool(m & USUAL) for m in masks) else usual
@@ -63,8 +86,10 @@ def render(markup: str, limits: Limits) -> Page:
     )
     most = _with_asides(most, record.asides, sheet.generated, limits)
     others = (each for each in (most, least) if each is not usual and (each.text or each.links))
-    hidden = " ".join((hidden, *record.stuffed_titles)).strip()
-    return Page(tuple(dict.fromkeys((usual, *others))), hidden)
+    hidden, own_hidden = (
+        " ".join((text, *record.stuffed_titles)).strip() for text in (hidden, own_hidden)
+    )
+    return Page(tuple(dict.fromkeys((usual, *others))), hidden, own_hidden)
 
 
 def _style_sheets(markup: str) -> tuple[StyleSheets, StyleSheets]:
@@ -100,41 +125,85 @@ def _sheet(style_sheets: StyleSheets, limits: Limits) -> Sheet:
     return sheet
 
 
-def _record(markup: str, sheet: Sheet, limits: Limits) -> Recorder:
-    builder = RenderingBuilder(limits, sheet)
+def _record(markup: str, recorder: Recorder) -> Recorder:
     # The line end keeps BeautifulSoup from warning that short text looks like a file name.
-    BeautifulSoup(markup + "\n", builder=builder)
-    return builder.target
+    BeautifulSoup(markup + "\n", builder=RenderingBuilder(recorder))
+    return recorder
 
 
 def _with_asides(
     most: Rendering, asides: list[str], generated: list[str], limits: Limits
 ) -> Rendering:
+    if most.quote:
+        # These have no place in the text, and clients write neither into a reply.
+        return replace(most, quote=_with_asides(most.quote, asides, generated, limits))
     texts, links = [_tidy(BREAK.join(generated))], most.links
     # Most conditional comments hold only layout.
     if worded := [each for each in asides if _WORD.search(_MARKUP.sub("", each))]:
-        aside = _rendering(_record("<br>".join(worded), Sheet(limits), limits), MOST)
+        aside = _rendering(_record("<br>".join(worded), Recorder(limits, Sheet(limits))), MOST)
         texts.append(aside.text)
         links += aside.links
     if not any(texts):
         return most
-    return Rendering("\n".join(filter(None, (most.text, *texts))), links, most.features)
+    return replace(most, text="\n".join(filter(None, (most.text, *texts))), links=links)
 
 
 def _ranges(record: Recorder) -> "pairwise[tuple[Span, Span]]":
     return pairwise((*record.spans, (len(record.pieces), EVERYWHERE, False)))
 
 
-def _hidden_text(record: Recorder) -> str:
+def _anywhere(_: int) -> bool:
+    return True
+
+
+def _hidden_text(record: Recorder, within: Places) -> str:
     hidden = (
         "".join(record.pieces[start:end])
         for (start, mask, _), (end, _, _) in _ranges(record)
-        if not mask
+        if not mask and within(start)
     )
     return _tidy(" ".join(hidden))
 
 
 def _rendering(record: Recorder, way: int) -> Rendering:
+    pieces = _shown_pieces(record, way)
+    if not isinstance(record, QuoteRecorder):
+        return _gathered(record, way, pieces, _anywhere)
+    is_quoted, has_own_words = _find_quotes(record, pieces)
+    if not (is_quoted and has_own_words):
+        return replace(_gathered(record, way, pieces, _anywhere), has_own_words=has_own_words)
+
+    def only(within: Places) -> Rendering:
+        kept = [piece if within(at) else BREAK for at, piece in enumerate(pieces)]
+        return _gathered(record, way, kept, within)
+
+    return replace(only(lambda at: not is_quoted(at)), quote=only(is_quoted), has_own_words=True)
+
+
+def _find_quotes(record: QuoteRecorder, pieces: list[str]) -> tuple[Places | None, bool]:
+    """The quoted pieces if there are any, and whether the others hold words."""
+    edges = record.quote_edges
+    cuts = sorted({0, len(pieces), *edges, *(at for at, p in enumerate(pieces) if p == BREAK)})
+    lines = {
+        start: text
+        for start, end in pairwise(cuts)
+        if (text := _tidy(joined := "".join(pieces[start:end]))) or IMAGE in joined
+    }
+    starts, texts = list(lines), list(lines.values())
+    quoted = quoted_lines(texts, [bisect_right(edges, start) % 2 == 1 for start in starts])
+    own = " ".join(text for text, is_quoted in zip(texts, quoted, strict=True) if not is_quoted)
+
+    def is_quoted(at: int) -> bool:
+        # What shows no text goes with its container, or else with the line before it.
+        line = max(bisect_right(starts, at) - 1, 0)
+        return bisect_right(edges, at) % 2 == 1 or (
+            quoted[line] and bisect_right(edges, starts[line]) % 2 == 0
+        )
+
+    return is_quoted if any(quoted) else None, has_words(own)
+
+
+def _shown_pieces(record: Recorder, way: int) -> list[str]:
     pieces = record.pieces.copy()
     first: Span | None = None
     for span, (end, next_mask, next_opened) in _ranges(record):
@@ -147,11 +216,17 @@ def _rendering(record: Recorder, way: int) -> Rendering:
             breaks = (next_opened or not opened) and BREAK in pieces[start:end]
             pieces[start:end] = [BREAK if breaks else ""] * (end - start)
             first = None
+    return pieces
+
+
+def _gathered(record: Recorder, way: int, pieces: list[str], within: Places) -> Rendering:
     links: dict[tuple[str, str], None] = {}
     for target, start, end in record.links:
         if target and (text := "".join(pieces[start:end]).replace(BREAK, " ").strip()):
             links[target, text.replace(IMAGE, "").strip()] = None
-    features = dict.fromkeys((kind, to) for kind, to, mask in record.features if mask & way)
+    features = dict.fromkeys(
+        (kind, to) for kind, to, mask, at in record.features if mask & way and within(at)
+    )
     return Rendering(_tidy("".join(pieces)), tuple(links), tuple(features))
 
 
