@@ -11,6 +11,7 @@ though, while a swapped label lies where ordinary mail of the other class does.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +33,7 @@ _BACKWARDS_AUC = 0.3
 _SMALLEST_BATCH = 20
 _FEWEST = 5
 _FOLDS = 5
-_CHARACTERS_READ = 1500
+_CHARACTERS_READ = 1000
 _MOST_OLD_PEERS = 5000
 
 Flags = NDArray[np.bool_]
@@ -124,4 +125,9 @@ def _guesses_of_peers(new: Sequence[Example], old: Sequence[Example]) -> Flags |
 
 def _words(example: Example) -> list[str]:
     text = example.message.text[:_CHARACTERS_READ]
-    return [token.word for chunk in chunks(text) for token in tokens(chunk)]
+    return list({word for chunk in chunks(text) for word in _folded(chunk)})
+
+
+@lru_cache(maxsize=200_000)
+def _folded(chunk: str) -> tuple[str, ...]:
+    return tuple(token.word for token in tokens(chunk))

@@ -7,11 +7,12 @@ from gateway.scoring.calibration import SPAM_THRESHOLD
 from hardening.attacks import Outcome
 from hardening.gate.held_out import Kind, in_turn
 from hardening.gate.trial import Ruling
+from hardening.report.pieces import edited_pieces
 from hardening.run import Finding
 from training.examples import Example
 
 _EXAMPLES, _LISTED = 6, 25
-_EXAMPLE_LENGTH, _LISTED_LENGTH, _LEAD_IN = 360, 100, 60
+_LISTED_LENGTH = 100
 
 Excerpt = dict[str, Any]
 
@@ -73,25 +74,11 @@ def _varied(found: Sequence[Excerpt]) -> list[Excerpt]:
 
 def _attacked(name: str, outcome: Outcome, before: float | None, after: float | None) -> Excerpt:
     """`before` and `after` are the two models' scores; None is the model that was attacked."""
-    text = outcome.text or outcome.message.text
-    edits = outcome.edits
-    # With padding in front, show where it meets the message.
-    first = (edits[0].end if edits[0].start < _LEAD_IN else edits[0].start) if edits else 0
-    start = max(0, min(first - _LEAD_IN, len(text) - _EXAMPLE_LENGTH))
-    end = start + _EXAMPLE_LENGTH
-    pieces: list[dict[str, str]] = [{"text": "…"}] if start else []
-    for edit in edits:
-        if edit.end > start and edit.start < end:
-            pieces.append({"text": text[start : edit.start]})
-            pieces.append({"text": text[max(start, edit.start) : min(end, edit.end)]})
-            pieces[-1]["was"] = edit.before
-            start = min(end, edit.end)
-    pieces.append({"text": text[start:end] + ("…" if end < len(text) else "")})
     return {
         **_origin(outcome.original),
         "attack": name,
         "note": outcome.note,
-        "pieces": pieces,
+        "pieces": edited_pieces(outcome),
         "before": outcome.score_after if before is None else float(before),
         "after": outcome.score_after if after is None else float(after),
     }
