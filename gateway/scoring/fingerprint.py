@@ -83,8 +83,8 @@ def signature(pairs: Hashes) -> Hashes:
 def usual_pairs(message: Message) -> Hashes:
     """The pairs of what most clients show. Other views may hold filler that many spams share."""
     body, *others = message.views
-    attached = (view.text for view in others if view.kind == "attachment")
-    return word_pairs("\n".join((message.subject, body.text, *attached)))
+    beside = (view.text for view in others if view.kind in ("attachment", "quote"))
+    return word_pairs("\n".join((message.subject, body.text, *beside)))
 
 
 def signature_of(message: Message) -> Hashes:
