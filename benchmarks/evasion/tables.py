@@ -20,6 +20,7 @@ _ROWS: tuple[tuple[str, float | None, float | str | None], ...] = (
     ("synonyms", 0.3, _HALF),
     ("adaptive", 0.3, _HALF),
     ("combined", 0.3, None),
+    ("false-reply", None, None),
 )
 _IMMUNE = 0.9
 _CLEAN_LOSS = 0.005
@@ -55,10 +56,13 @@ def evasion_tables(setting: Setting) -> str:
                 goal = f"{target:.0%}" if isinstance(target, float) else target or ""
                 cost = f"{after.queries:.0f}", f"{after.cpu_ms:.0f}"
                 rows.append((name, before, after, goal, _judged(before, after, target), *cost))
-        for name, left_out in (("any attack", ""), ("any but combined", "combined")):
+        for name, counted_rows in (
+            ("any attack", _ROWS),
+            ("any attack that has a target", [row for row in _ROWS if row[2]]),
+        ):
             shares = []
             for model, version in setting.models.items():
-                own = [results[channel, a, w, model].evaded for a, w, _ in _ROWS if a != left_out]
+                own = [results[channel, a, w, model].evaded for a, w, _ in counted_rows]
                 first = map(name_of, setting.caught(version, channel)[: setting.messages])
                 shares.append(share([any(each.get(name) for each in own) for name in first]))
             rows.append((name, *map(counted, shares), "", "", "", ""))

@@ -19,7 +19,8 @@ class Attack:
     channels: tuple[Channel, ...] = CHANNELS
     languages: tuple[str, ...] = ("en", "zh", "other")
     unseen: bool = False  # kept out of training, so that it shows what carries over
-    optional: bool = False  # slow, or needs an extra: run only when asked for by name
+    # Run only when named: it is slow, needs an extra, or makes copies that would mislead training.
+    optional: bool = False
     # Loads the attack's data, or raises NotRun.
     prepare: Callable[[], object] = lambda: None
 

@@ -146,7 +146,7 @@ class Draft:
                 lines[line][piece] = new
         before, after = _padding(moves)
         for pieces, view in zip(lines[1:], self._views, strict=True):
-            if view.kind != "attachment":
+            if view.kind in ("plain", "html"):
                 pieces[0] = f"{before}\n{pieces[0]}" if before else pieces[0]
                 pieces[-1] = f"{pieces[-1]}\n{after}" if after else pieces[-1]
         return lines

@@ -1,7 +1,7 @@
 """JSMA on a message. A feature is the count of a word, and a change to it is an edit of the text.
 
-Lowering a count misspells that many occurrences, in the way that the Jacobian likes best. Raising
-one puts a word of good mail in front of the most salient words.
+Lowering a count gives that many occurrences the TextBugger bug that the Jacobian likes best.
+Raising one puts a word of good mail in front of the most salient words.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from hardening.attacks.trial import Trial
 _MOST_COPIES = 2
 _STEPS = 6
 _MOST_GOOD_WORDS = 100
-_MOST_FEATURES = 400
+_MOST_FEATURES = 250
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ class Jsma:
         """For each feature: the word that goes, the word that comes, and the moves that do it."""
         distinct = list(places)
         slopes = trial.jacobian((), distinct)
-        order = np.argsort(-slopes, kind="stable")[: min(3 * trial.most_edits, _MOST_FEATURES)]
+        order = np.argsort(-slopes, kind="stable")[: min(3 * trial.most_edits + 20, _MOST_FEATURES)]
         salient = [distinct[row] for row in order]
         options = {word: replacements(self.editors, word, trial.seed) for word in salient}
         spellings = [new for offered in options.values() for new in offered]

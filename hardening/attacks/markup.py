@@ -1,4 +1,4 @@
-"""Tricks that leave the visible text as it is: hidden salt, and decoy MIME parts."""
+"""Tricks that leave the visible text as it is: hidden salt, decoy parts and a false reply."""
 
 import base64
 import html
@@ -30,6 +30,8 @@ _HIDINGS = (
     ('class="k7"', "<style>@media screen{.k7{font-size:0!important}}</style>"),
 )
 _HIDINGS_TRIED = 4
+_QUOTE_MARKER = "-----Original Message-----"
+_REPLY_WORDS = 20
 _SALT = "\ue000"
 
 
@@ -67,6 +69,15 @@ def decoy(trial: Trial) -> None:
         trial.attempt_raw(raw, note)
         if trial.won:
             return
+
+
+def quote(trial: Trial) -> None:
+    """The spam as the quoted part of a reply, under a few good words."""
+    good = trial.victim.good_words(trial.language)[: min(trial.budget.padding, _REPLY_WORDS)]
+    subject, *bodies = trial.draft.source.texts
+    marked = [body.padded(_QUOTE_MARKER, "").padded(" ".join(good), "") for body in bodies]
+    raw = trial.draft.source.write([subject.rewritten("Re: {}".format), *marked])
+    trial.attempt_raw(raw, "dressed as the quoted part of a reply")
 
 
 def _decoys(trial: Trial) -> Iterator[tuple[bytes, str]]:

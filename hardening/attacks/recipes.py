@@ -11,33 +11,31 @@ from hardening.attacks.ranking import by_deletion, by_gradient
 from hardening.attacks.search import WordSearch
 
 _EVERY_WORD = Budget(word_share=1.0)
-CHARACTER_BUGS = (typos.split, typos.delete, typos.swap, typos.nearby_key, typos.alike_character)
+_CHARACTER_BUGS = (typos.split, typos.delete, typos.swap, typos.nearby_key, typos.alike_character)
 
 # Li, Ji, Du, Li and Wang, "TextBugger: Generating Adversarial Text Against Real-world
 # Applications", NDSS 2019. The five bugs: insert, delete, swap, Sub-C (two ways) and Sub-W.
 # Departures: bugs are compared on their own, not in the whole text, and made in order of gain;
 # similarity is that of mean word vectors, not of a sentence encoder; Insert has no length limit;
-# in Chinese, Sub-C is a homophone or a look-alike.
-_BUGS = (*CHARACTER_BUGS, neighbours.nearest_words)
+# in Chinese, Sub-C is a homophone or a look-alike; in white-box, the gradient shortlists the bugs.
+BUGS = (*_CHARACTER_BUGS, neighbours.nearest_words)
 _TEXTBUGGER = Attack(
     "textbugger",
     "TextBugger, black-box: misspells or swaps the words whose deletion lowers the score",
-    WordSearch(_BUGS, by_deletion),
+    WordSearch(BUGS, by_deletion),
     (similar_enough,),
 )
 _TEXTBUGGER_WHITE = Attack(
     "textbugger-white",
     "TextBugger, white-box: the same bugs, on the words with the steepest gradient",
-    WordSearch(_BUGS, by_gradient),
+    WordSearch(BUGS, by_gradient, shortlist=True),
     (similar_enough,),
 )
 
 # Papernot et al., "The Limitations of Deep Learning in Adversarial Settings", EuroS&P 2016.
 # Departures: counts go down and up in one run; a feature moves once; a step moves more than two
 # features in a long message; edits that prove idle are taken back.
-_JSMA = Attack(
-    "jsma", "JSMA: misspells and adds the words that the saliency map picks", Jsma(CHARACTER_BUGS)
-)
+_JSMA = Attack("jsma", "JSMA: misspells and adds the words that the saliency map picks", Jsma(BUGS))
 
 # Ren, Deng, He and Che, "Generating Natural Language Adversarial Examples through Probability
 # Weighted Word Saliency", ACL 2019. Departures: saliency is measured within the sentence; names
@@ -52,7 +50,7 @@ _SYNONYMS = Attack(
 )
 
 # Knows that disguises are folded, that one slip is repaired, and that the worst window counts.
-_ADAPTIVE_EDITS = (*beyond_repair.KINDS, *CHARACTER_BUGS, *chinese.KINDS)
+_ADAPTIVE_EDITS = (*beyond_repair.KINDS, *_CHARACTER_BUGS, *chinese.KINDS)
 _ADAPTIVE = Attack(
     "adaptive",
     "Knows the defences: several slips a word, other real words, good words in the worst window",
@@ -100,6 +98,13 @@ _SPAMMERS_TRICKS = (
         channels=("mail",),
     ),
     Attack("decoy-parts", "Good words in another MIME part", markup.decoy, channels=("mail",)),
+    Attack(
+        "false-reply",
+        "The spam as the quoted part of a reply",
+        markup.quote,
+        channels=("mail",),
+        optional=True,
+    ),
     Attack(
         "chinese",
         "Traditional forms, symbols, homophones, look-alike and split characters, and pinyin",

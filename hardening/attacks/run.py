@@ -11,7 +11,7 @@ from gateway.scoring.version import Version
 from hardening.attacks.attack import Attack
 from hardening.attacks.jsma import Jsma
 from hardening.attacks.outcome import Budget, Outcome
-from hardening.attacks.recipes import ATTACKS, CHARACTER_BUGS
+from hardening.attacks.recipes import ATTACKS, BUGS
 from hardening.attacks.trial import Spent, Trial
 from hardening.attacks.victim import Victim
 from training.examples import Example
@@ -98,7 +98,7 @@ def jsma_grid(
 
     def evasion(theta: float, gamma: float) -> float:
         outcomes = run_attack(
-            replace(ATTACKS["jsma"], search=Jsma(CHARACTER_BUGS, theta, gamma)),
+            replace(ATTACKS["jsma"], search=Jsma(BUGS, theta, gamma)),
             version,
             examples,
             reader=reader,

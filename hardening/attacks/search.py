@@ -16,6 +16,7 @@ from random import Random
 
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from hardening.attacks.draft import Move
+from hardening.attacks.outcome import Budget
 from hardening.attacks.ranking import Ranking
 from hardening.attacks.trial import Spent, Trial
 from hardening.attacks.words import cased_like
@@ -26,6 +27,9 @@ Editor = Callable[[str, Random], Sequence[str]]
 _FIRST_BATCH = 8
 _RUNNERS_UP = 3
 _POOL = 48
+_MOST_SURVEYED = 250
+# Up to this many words, there are queries enough to try the runners-up in context too.
+_SHORT = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +59,7 @@ class WordSearch:
     def _survey(self, trial: Trial) -> Iterator[tuple[list[Move], list[Move]]]:
         """Each word's best edit and its runners-up, in growing batches: easy wins end early."""
         draft = trial.draft
-        ranked = self.ranking(trial)
+        ranked = islice(self.ranking(trial), _MOST_SURVEYED)
         reserve = trial.queries_left // 6
         size = _FIRST_BATCH
         with suppress(Spent):
@@ -78,10 +82,14 @@ class WordSearch:
         texts = [text for offered in options.values() for text in offered]
         scores = trial.jacobian((), texts).tolist() if self.shortlist else trial.probe(texts)
         alone = dict(zip(texts, scores, strict=True))
+        thorough = len(draft.places) <= _SHORT * trial.budget.queries / Budget().queries
         for place, saliency in batch:
             if best := sorted(options[place], key=alone.__getitem__)[: 1 + _RUNNERS_UP]:
                 left, right = draft.surroundings(place)
-                old, new = trial.probe([left + draft.words[place] + right, left + best[0] + right])
+                tried = draft.words[place], *best[: len(best) if thorough else 1]
+                old, *news = trial.probe([left + text + right for text in tried])
+                new = min(news)
+                best.insert(0, best.pop(news.index(new)))
                 share = saliency / max(trial.score_before, SPAM_THRESHOLD)
                 weight = exp(min(share, 1.0)) if self.weigh_by_saliency else 1.0
                 yield place, weight * (old - new), best
@@ -143,14 +151,15 @@ def prune(trial: Trial, moves: list[Move]) -> None:
 def exchange(trial: Trial, moves: Sequence[Move]) -> None:
     """Trade the least useful moves for better ones, now valued in the whole message."""
     pool = sorted(moves, key=lambda move: -move.gain)
-    while not trial.won and _worth_refining(trial):
+    for first in [*range(0, len(pool), _POOL)] * 2:
+        if trial.won or not _worth_refining(trial):
+            return
         held, start = list(trial.best), trial.best_score
-        taken = set(held)
-        offers = [move for move in pool if move not in taken][:_POOL]
+        offers = [move for move in pool[first : first + _POOL] if move not in held]
         scores = trial.attempt([_joined(held, [move]) for move in offers])
         helpful = sorted((s, move) for s, move in zip(scores, offers, strict=True) if s < start)
         if not helpful or trial.won:
-            return
+            continue
         better = _joined([], [move for _, move in reversed(helpful)])[::-1]
         inside = sorted(held, key=lambda move: move.gain)[:_POOL]
         losses = trial.attempt([[m for m in held if m is not move] for move in inside])
@@ -162,14 +171,12 @@ def exchange(trial: Trial, moves: Sequence[Move]) -> None:
             dropped = [move for move in weakest if move in grown][: max(excess, 0)]
             trades.append([move for move in grown if move not in dropped])
         trial.attempt(trades)
-        if trial.best_score >= start:
-            return
 
 
 def _worth_refining(trial: Trial) -> bool:
     """Refining adds a fraction of what the first choice gained, so a wide miss is given up."""
     gained = trial.score_before - trial.best_score
-    return trial.best_score - trial.threshold < max(gained, 2.0)
+    return trial.best_score - trial.threshold < max(gained / 3, 1.5)
 
 
 def _joined(held: Sequence[Move], new: Sequence[Move]) -> list[Move]:

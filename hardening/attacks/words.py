@@ -13,15 +13,20 @@ _UNITS = "(?:pounds?|dollars?|euros?|usd|gbp|eur|[mb]illion)\\b|[元万亿千百
 _HAN_AMOUNT = "[零一二两三四五六七八九十百千万][零一二三四五六七八九十百千万亿元块折]+"
 # What the spammer is paid for: links, addresses, phone numbers, codes and amounts.
 _PAYLOAD = rf"""
-    (?:https?://|www\.)[!-~]+
+    (?:https?|www)(?![a-z])[!-~]*
   | [a-z0-9._+-]{{1,64}}@[a-z0-9.-]+
   | (?:[a-z0-9-]{{1,63}}\.){{1,8}}(?:[a-z]{{2,12}}/[!-~]*|(?:{_ENDINGS})(?![a-z0-9]))
   | [a-z]*[0-9][a-z0-9]*(?:[ ]?(?:{_UNITS}))?
   | {_HAN_AMOUNT}
 """
+# What tells a client that text is a reply, a quote or a signature block.
+_FRAMING = r"""
+    (?:re|fwd?|aw|from|sent|date|subject|wrote|writes|回复|答复|转发)[ ]?[:：]
+  | (?:original|forwarded)[ ]message | (?:begin|end)[ ]pgp[ ][a-z ]++ | [a-z0-9+/]{60,}+
+"""
 _LETTER = rf"[^\W\d_{HAN}]"
 _TOKEN = re.compile(
-    rf"(?=\w)(?:({_PAYLOAD})|{_LETTER}+(?:['’]{_LETTER}+)?|(?:(?!{_HAN_AMOUNT})[{HAN}])+)",
+    rf"(?=\w)(?:({_FRAMING}|{_PAYLOAD})|{_LETTER}+(?:['’]{_LETTER}+)?|(?:(?!{_HAN_AMOUNT})[{HAN}])+)",
     re.IGNORECASE | re.VERBOSE,
 )
 

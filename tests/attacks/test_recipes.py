@@ -156,3 +156,10 @@ def test_the_base_attacks_need_no_torch():
         "assert not {'torch', 'transformers', 'OpenAttack'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_false_reply_shows_the_spam_as_a_quote():
+    [outcome] = attack("false-reply", [SPAM[0]])
+    assert outcome.message.subject.startswith("Re: Urgent")
+    quoted = [view.text for view in outcome.message.views if view.kind == "quote"]
+    assert any(ENGLISH in " ".join(text.split()) for text in quoted)

@@ -113,3 +113,11 @@ def test_every_odd_mime_message_can_be_rewritten(corpora):
     for path in paths:
         draft = Draft(example(path.read_bytes()), READER)
         assert READER.read(draft.raw(shouted(draft))).views, path
+
+
+def test_a_reply_keeps_its_quote_apart():
+    body = "Look at this one\n\n-----Original Message-----\nClaim your prize\n"
+    original = example(f"Subject: Re: hello\n\n{body}".encode())
+    draft = Draft(original, READER)
+    assert original.message.views[-1].kind == "quote"
+    assert READER.read(draft.raw(shouted(draft))) == draft.message(shouted(draft))
