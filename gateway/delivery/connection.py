@@ -62,11 +62,11 @@ class Connection(asyncio.Protocol):
         elif len(self._answers) == self._wanted:
             self._wake()
 
-    async def answers(self) -> list[Answer]:
+    async def answers(self, seconds: float) -> list[Answer]:
         """The replies that are due, or as many as came before the connection failed."""
         if len(self._answers) < self._wanted and not self.failure:
             self._waiter = self._loop.create_future()
-            timer = self._loop.call_later(self.timeout, self._time_out)
+            timer = self._loop.call_later(seconds, self._time_out)
             try:
                 await self._waiter
             except asyncio.CancelledError:
@@ -77,13 +77,13 @@ class Connection(asyncio.Protocol):
         answers, self._answers, self._wanted = self._answers[: self._wanted], [], 0
         return answers
 
-    async def send(self, data: bytes, replies: int) -> list[Answer]:
+    async def send(self, data: bytes, replies: int, seconds: float) -> list[Answer]:
         if self.failure or self.transport.is_closing():
             self._fail("it closed the connection")
             return []
         self._wanted = replies
         self.transport.write(data)
-        return await self.answers()
+        return await self.answers(seconds)
 
     async def ask(self, commands: Sequence[str]) -> list[Answer]:
         """One reply for each command, or HopFailure."""
@@ -91,7 +91,7 @@ class Connection(asyncio.Protocol):
         answers: list[Answer] = []
         for start in range(0, len(commands), step):
             batch = commands[start : start + step]
-            answers += await self.send("\r\n".join((*batch, "")).encode(), len(batch))
+            answers += await self.send("\r\n".join((*batch, "")).encode(), len(batch), self.timeout)
             for answer in answers[start:]:
                 if answer.code == 421:
                     self._fail("it is closing the connection")

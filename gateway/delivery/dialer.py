@@ -23,7 +23,7 @@ class Dialer:
         self._instance = instance
 
     async def dial(self, endpoint: Endpoint, client: Client) -> Connection:
-        connection = Connection(self._settings.timeout)
+        connection = Connection(self._settings.command_timeout)
         try:
             async with asyncio.timeout(min(_CONNECT_SECONDS, self._settings.timeout)):
                 await self._connect(connection, endpoint, client)
@@ -54,7 +54,7 @@ class Dialer:
         name = settings.tls_name or endpoint.host or "localhost"
         if settings.tls == "implicit":
             await connection.start_tls(self._tls, name)
-        greeting = await connection.answers()
+        greeting = await connection.answers(connection.timeout)
         if not greeting:
             raise HopFailure(connection.failure)
         if self._instance in str(_expect(greeting[0], 220, "the connection")):

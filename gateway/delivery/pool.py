@@ -10,7 +10,7 @@ import asyncio
 import logging
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gateway.delivery.connection import Connection, HopFailure
 from gateway.delivery.dialer import Dialer
@@ -20,17 +20,20 @@ from gateway.events import log_event
 from gateway.smtp.settings import HopSettings
 
 _IDLE_SECONDS = 5.0
+_REUSE_SECONDS = 60.0  # so that a busy fallback connection does not outlast the outage
 _AVOID_SECONDS = 10.0  # how long the fallback goes first after the main address has failed
 
 
 @dataclass(eq=False, slots=True)
 class Line:
     connection: Connection
+    endpoint: Endpoint
     # False once it speaks for one client, or has errors counted against it.
     shareable: bool
     in_transaction: bool = False
     owner: object = None  # the delivery whose transaction is open
     rested: float = 0.0  # when it came back; 0 for a new one
+    opened: float = field(default_factory=time.monotonic)
 
 
 class Pool:
@@ -51,7 +54,7 @@ class Pool:
         """The owner's line if it is still here, or another. Hand it back with `put`."""
         if self._turns.locked():
             try:
-                await asyncio.wait_for(self._turns.acquire(), self._settings.timeout)
+                await asyncio.wait_for(self._turns.acquire(), self._settings.command_timeout)
             except TimeoutError:
                 raise HopFailure("every connection to it is busy") from None
         else:
@@ -65,6 +68,7 @@ class Pool:
 
     def put(self, line: Line) -> None:
         self._end_turn()
+        line.shareable &= time.monotonic() - line.opened < _REUSE_SECONDS
         if line.connection.failure or not (line.owner or line.shareable):
             line.connection.quit()
             return
@@ -77,6 +81,13 @@ class Pool:
             line.owner = None
             if not line.shareable and line in self._resting:
                 self._retire(line)
+
+    def blame(self, endpoint: Endpoint, failure: HopFailure) -> bool:
+        """Avoid an address for a while. Says whether there is another."""
+        if endpoint not in self._failed_at:
+            log_event("next hop is down", logging.WARNING, hop=str(endpoint), why=failure)
+        self._failed_at[endpoint] = time.monotonic()
+        return len(self._endpoints) > 1
 
     def close(self) -> None:
         if self._sweep:
@@ -112,15 +123,14 @@ class Pool:
             try:
                 connection = await self._dialer.dial(endpoint, client)
             except HopFailure as failure:
-                if endpoint not in self._failed_at:
-                    log_event("next hop is down", logging.WARNING, hop=str(endpoint), why=failure)
-                self._failed_at[endpoint] = time.monotonic()
+                self.blame(endpoint, failure)
                 failures.append(failure)
                 continue
             if self._failed_at.pop(endpoint, None):
                 log_event("next hop is back", hop=str(endpoint))
             self.offers[endpoint] = connection.extensions
-            return Line(connection, self._settings.client_info not in ("xclient", "proxy"))
+            shareable = self._settings.client_info not in ("xclient", "proxy")
+            return Line(connection, endpoint, shareable)
         raise failures[0]
 
     def _retire(self, line: Line) -> None:

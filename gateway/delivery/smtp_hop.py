@@ -6,13 +6,13 @@ import re
 import time
 from collections.abc import Mapping
 
-from gateway.delivery.connection import Answer, Connection, HopFailure
+from gateway.delivery.connection import Answer, HopFailure
 from gateway.delivery.dialer import Dialer
 from gateway.delivery.hop import EVERY_EXTENSION, Extensions
 from gateway.delivery.pool import Line, Pool
 from gateway.envelope import Client, Envelope
 from gateway.reply import Refusal, Reply
-from gateway.smtp.content import to_wire
+from gateway.smtp.content import LARGE, to_wire
 from gateway.smtp.forwarding import client_commands
 from gateway.smtp.settings import HopSettings
 
@@ -89,6 +89,9 @@ class _Delivery:
         return reply
 
     async def commit(self, content: bytes, *, partly: bool = False) -> dict[str, Reply]:
+        wire = (
+            await asyncio.to_thread(to_wire, content) if len(content) > LARGE else to_wire(content)
+        )
         try:
             line = await self._catch_up(data="partly" if partly else "wholly")
         except Refusal as refusal:
@@ -98,7 +101,7 @@ class _Delivery:
         line.owner = None
         try:
             if accepted:
-                replies.update(await self._send(line, accepted, content))
+                replies.update(await self._send(line, accepted, wire))
             return replies
         finally:
             self._pool.put(line)
@@ -109,7 +112,7 @@ class _Delivery:
 
     async def _catch_up(self, data: str = "") -> Line:
         """A line on which every recipient has its reply and, with `data`, DATA has its 354."""
-        fresh = False
+        fresh, tries_left = False, 2
         while True:
             try:
                 line = await self._pool.take(self, self._envelope.client, fresh=fresh)
@@ -125,9 +128,11 @@ class _Delivery:
                 self._pool.put(line)
                 if not isinstance(error, HopFailure):
                     raise
-                # No content has gone yet, and the hop may merely have closed an idle connection.
-                if fresh or not line.rested or line.connection.timed_out:
+                # No content has gone yet, so another try can make no duplicate.
+                was_stale = line.rested and not line.connection.timed_out
+                if not (was_stale or self._pool.blame(line.endpoint, error)) or not tries_left:
                     raise Refusal(*_unavailable(error)) from None
+                tries_left -= 1
                 fresh = True
 
     async def _name_recipients(self, line: Line) -> None:
@@ -177,10 +182,12 @@ class _Delivery:
             if answer.code != 354:
                 raise HopFailure(f"its reply to DATA was: {answer}")
 
-    async def _send(self, line: Line, accepted: list[str], content: bytes) -> dict[str, Reply]:
+    async def _send(self, line: Line, accepted: list[str], wire: bytes) -> dict[str, Reply]:
         is_lmtp = self._settings.protocol == "lmtp"
-        connection: Connection = line.connection
-        answers = await connection.send(to_wire(content), len(accepted) if is_lmtp else 1)
+        connection = line.connection
+        answers = await connection.send(
+            wire, len(accepted) if is_lmtp else 1, self._settings.timeout
+        )
         replies = [_passed_on(answer) for answer in answers] * (1 if is_lmtp else len(accepted))
         replies += [_unavailable(connection.failure)] * (len(accepted) - len(replies))
         line.in_transaction = False

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 
 from gateway.envelope import Envelope
 from gateway.events import log_event
@@ -15,13 +17,16 @@ from gateway.pipeline.assessment import Assessment
 from gateway.pipeline.authorship import KeyLookup, has_one_author, signed_by_author, vouched_for
 from gateway.pipeline.bridges import Bridge, find_bridge
 from gateway.pipeline.recorder import Recorder
-from gateway.policy import Decision, Origin, Policy
+from gateway.policy import Decision, HeaderChanges, Origin, Policy
 from gateway.policy.decision import BYPASSED
 from gateway.policy.headers import header_values
+from gateway.reply import Reply
 from gateway.store.history import Status, new_id
 from gateway.verdict import Verdict
 
 _HEADER_GLANCE = 64 * 1024
+# Threads of their own, or a slow DNS would hold up the writes that other mail waits for.
+_PROVING = ThreadPoolExecutor(8)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +90,16 @@ class Pipeline:
             reply=entry.reply,
         )
 
+    def record_unjudged(self, envelope: Envelope, door: str, reply: Reply) -> None:
+        """Record a message that was refused or deferred before it had a verdict."""
+        now = datetime.now(UTC)
+        decision = Decision(
+            "reject" if reply.permanent else "deliver", HeaderChanges(), "not judged"
+        )
+        decisions = dict.fromkeys(envelope.recipients or ("",), decision)
+        assessment = Assessment(new_id(now), now, door, "mail", b"", envelope, None, decisions)
+        self.record(assessment, "rejected" if reply.permanent else "deferred", str(reply))
+
     async def _judge(
         self, raw: bytes, channel: Channel, envelope: Envelope, explain: bool
     ) -> Verdict:
@@ -118,7 +133,8 @@ class Pipeline:
         # Proof costs a DNS look-up, so it is sought only where it would change something.
         flagged = (to for to, each in decisions.items() if each.action != "deliver" or each.reason)
         allowed = any(self.policy.allows_author(author, to) for to in flagged)
-        if allowed and await asyncio.to_thread(self._is_genuine, raw, author, envelope):
+        prove = partial(self._is_genuine, raw, author, envelope)
+        if allowed and await asyncio.get_running_loop().run_in_executor(_PROVING, prove):
             return decide(proven=True)
         return decisions
 

@@ -37,7 +37,7 @@ class Recorder:
             self._dropped += 1
             return
         self._entries.append(entry)
-        if self._keeps_bodies and self._body_bytes < _MOST_WAITING_BYTES:
+        if raw and self._keeps_bodies and self._body_bytes < _MOST_WAITING_BYTES:
             self._bodies[entry.id] = raw
             self._body_bytes += len(raw)
 

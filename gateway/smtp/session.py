@@ -109,7 +109,11 @@ class Session(GuardedSMTP):
         self.stop_the_clock()
         reply = await transaction.add_recipient(recipient, parameters)
         if not reply.ok:
-            _log_refusal("recipient refused", transaction.envelope.only(recipient), reply)
+            envelope = transaction.envelope
+            facts = {"client": envelope.client.address, "sender": envelope.sender}
+            log_event(
+                "recipient refused", logging.INFO, **facts, recipient=recipient, reply=str(reply)
+            )
         # Our own servers pass on whatever their users mistyped, and guess at nothing.
         await (self.send if self._is_forwarder else self.push)(str(reply))
 
@@ -171,7 +175,7 @@ class Session(GuardedSMTP):
             reply = Reply(451, "4.3.0 Internal error; try again later")
         finally:
             transaction.abort()
-        _log_refusal("message", transaction.envelope, reply)
+        self.relay.pipeline.record_unjudged(transaction.envelope, "smtp", reply)
         return reply
 
     def _ended(self, _task: object) -> None:
@@ -217,15 +221,3 @@ class Session(GuardedSMTP):
 
     def _too_big(self) -> Refusal:
         return Refusal(552, f"5.3.4 The message is over the size limit of {self.relay.size_limit}")
-
-
-def _log_refusal(event: str, envelope: Envelope, reply: Reply) -> None:
-    log_event(
-        event,
-        door="smtp",
-        client=envelope.client.address,
-        sender=envelope.sender,
-        recipients=dict.fromkeys(envelope.recipients, "reject"),
-        status="rejected" if reply.permanent else "deferred",
-        reply=str(reply),
-    )

@@ -51,7 +51,14 @@ class HopSettings(Section):
     connections: int = Field(
         default=20, ge=1, description="The most that one worker opens to this hop."
     )
-    timeout: float = Field(default=300, gt=0, description="Seconds to wait for a reply.")
+    timeout: float = Field(
+        default=300, gt=0, description="Seconds to wait for the reply to a message's content."
+    )
+
+    @property
+    def command_timeout(self) -> float:
+        """Giving up before the content is safe, and our own client waits only so long."""
+        return min(self.timeout, 30)
 
     @property
     def verifies(self) -> bool:

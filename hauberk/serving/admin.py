@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from gateway.delivery.retries import Retries
 from gateway.events import log_event
+from gateway.sms.onward import text_senders
 from gateway.store.jobs import Jobs
 from hauberk.serving.child import CLOSED, READY, Link, Sockets
 from hauberk.serving.listeners import bound_address
@@ -39,7 +40,11 @@ async def administer(services: Services, sockets: Sockets, link: Link) -> None:
         timeout_graceful_shutdown=max(1, int(site.settings.serve.drain_seconds / 6)),
     )
     http = HttpServer(config)
-    async with Retries(site.database, site.settings.hold, services.router), schedule(site):
+    async with (
+        text_senders(site.settings.sms, services.router, site.settings.smtp.hostname) as senders,
+        Retries(site.database, site.settings.hold, services.router, senders),
+        schedule(site),
+    ):
         expiring = asyncio.create_task(_expire(services))
         serving = asyncio.create_task(http.serve([sockets["http"]]))
         serving.add_done_callback(lambda _: link.retiring.set())

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ctypes
 import gc
 import logging
 import os
@@ -81,6 +82,14 @@ class Plan:
     instance: str
 
 
+def _give_back_large_blocks() -> None:
+    """Left to itself, glibc keeps for good the memory that one 25 MB message needed."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        m_trim_threshold, m_mmap_threshold = -1, -3
+        mallopt(m_mmap_threshold, 1024 * 1024)
+        mallopt(m_trim_threshold, 4 * 1024 * 1024)
+
+
 def run(role: Role, plan: Plan, sockets: Sockets, end: socket.socket) -> NoReturn:
     """The whole life of a forked child."""
 
@@ -94,6 +103,7 @@ def run(role: Role, plan: Plan, sockets: Sockets, end: socket.socket) -> NoRetur
 
     status = 1
     try:
+        _give_back_large_blocks()
         # Not uvloop.run, which would wait for a thread that a dead disk or database holds up.
         uvloop.new_event_loop().run_until_complete(main())
         status = 0

@@ -11,12 +11,14 @@ STRANGERS = 'smtp.forwarders = []\nsmtp.domains = ["example.org"]\n'
 
 
 def test_the_size_limit_is_exact_and_doubled_dots_do_not_count(start, hop):
-    talk = start(hop, "limits.size = 1000").talk()
+    relay = start(hop, "limits.size = 1000")
+    talk = relay.talk()
     assert talk.say(f"MAIL FROM:<{SENDER}> SIZE=1001").startswith("552 5.3.4")
     content = b"A: b\r\n\r\n" + b"..\r\n" * 330
     assert talk.send(content + b"\r\n").startswith("250")
     assert talk.send(content + b"x\r\n").startswith("552 5.3.4")
-    assert [len(arrival.body) for arrival in hop.arrivals] == [992]
+    assert [len(arrival.body) for arrival in hop.arrivals] == [1000 - len(b"A: b\r\n\r\n")]
+    assert [entry.status for entry in relay.entries(2)] == ["delivered", "rejected"]
 
 
 def test_data_without_line_ends_is_not_kept_past_the_limit(start, hop):
@@ -47,10 +49,10 @@ def test_large_messages_wait_while_others_fill_the_memory_budget(relay, monkeypa
 
 
 def test_a_message_past_a_reading_limit_is_refused_and_the_limit_named(start, hop):
-    relay = start(hop, "limits.header_size = 200")
-    reply = relay.talk().send(b"X-Filler: " + b"x" * 300 + b"\r\n" + mail())
+    relay = start(hop, "limits.header_size = 450")
+    reply = relay.talk().send(b"X-Filler: " + b"x" * 600 + b"\r\n" + mail())
     assert reply.startswith("552 5.3.4")
-    assert "header size limit" in reply
+    assert "header size limit of 450 (id" in reply
     assert not hop.arrivals
     assert (relay.entries()[0].subject, relay.entries()[0].status) == ("Agenda", "rejected")
 

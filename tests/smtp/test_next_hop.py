@@ -113,6 +113,15 @@ def test_the_fallback_takes_over_from_a_dead_hop_but_not_from_a_refusing_one(sta
     assert len(spare.arrivals) == 1
 
 
+@pytest.mark.parametrize("fault", [HANG_UP, STALL, "421 4.3.2 Going down"])
+def test_the_fallback_takes_over_from_a_hop_that_greets_and_then_fails(start, hop, new_hop, fault):
+    spare = new_hop()
+    hop.faults["rcpt"] = fault
+    config = f'smtp.upstream = {{ fallback = "{spare.address}", timeout = 1 }}'
+    assert outcome(start(hop, config).talk()).startswith("250")
+    assert (len(hop.arrivals), len(spare.arrivals)) == (0, 1)
+
+
 def test_a_recipient_on_another_route_is_asked_to_come_separately(start, hop, new_hop):
     other = new_hop(lmtp=True)
     route = f'smtp.routes."example.net" = {{ address = "{other.address}", protocol = "lmtp" }}'
