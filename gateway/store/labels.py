@@ -117,7 +117,7 @@ STANDS_FOR_REPORTER = ~exists().where(
     _same_message, _admins_over_users | ((_later.c.reporter == labels.c.reporter) & _newer)
 )
 
-_LABELS = select(
+LABELS = select(
     *(column for column in labels.c if column is not labels.c.override),
     *messages.c["channel", "near_group", "sender", "subject"],
 ).join(messages)
@@ -156,7 +156,7 @@ class Labels:
         offset: int = 0,
     ) -> builtins.list[Label]:
         """The labels that stand for those who gave them, newest first."""
-        query = _LABELS.where(STANDS_FOR_REPORTER)
+        query = LABELS.where(STANDS_FOR_REPORTER)
         if reporter is not None:
             query = query.where(labels.c.reporter == reporter.lower())
         if batch is not None:
@@ -167,7 +167,7 @@ class Labels:
 
     def standing(self, batches: Sequence[str] = ()) -> Iterator[tuple[Label, bytes]]:
         """One label for each message, with the message's bytes, oldest first."""
-        query = _LABELS.add_columns(messages.c.raw).where(STANDS).order_by(labels.c.id)
+        query = LABELS.add_columns(messages.c.raw).where(STANDS).order_by(labels.c.id)
         if batches:
             member = labels.alias("member")
             members = select(member.c.identity).where(member.c.batch.in_(batches))

@@ -26,7 +26,14 @@ COMMANDS = (
     "attack",
     "models",
     "reports",
+    "messages",
+    "quarantine",
+    "labels",
+    "erase",
     "tokens",
+    "audit",
+    "backup",
+    "restore",
     "demo",
 )
 

@@ -4,14 +4,28 @@ import getpass
 import os
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
+import typer
+from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
+from gateway.errors import HauberkError
 from gateway.store.audit import Actor
 from hauberk.cli.common import print_json, print_table, say
+from hauberk.settings import key_and_reason
 
 T = TypeVar("T")
+Terms = TypeVar("Terms", bound=BaseModel)
+
+Limit = Annotated[int, typer.Option(min=1, max=10_000, metavar="N", help="The most to list.")]
+
+
+def checked(kind: type[Terms], **given: object) -> Terms:
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        raise HauberkError("; ".join(map(key_and_reason, error.errors()))) from error
 
 
 def shell_user() -> Actor:

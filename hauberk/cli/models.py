@@ -5,13 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
-from gateway.store.models import Registry
+from hauberk.admin import models
 from hauberk.catalogue import describe_model, list_models
+from hauberk.cli.acting import shell_user
 from hauberk.cli.common import (
     Config,
     Json,
     State,
     command_group,
+    note,
     open_site,
     print_json,
     print_table,
@@ -27,12 +29,12 @@ Reason = Annotated[str, typer.Option(help="Why, for the record.", show_default=F
 def list_(config: Config = None, state: State = None, as_json: Json = False) -> None:
     """List the stored models, oldest first."""
     with open_site(config, state) as site:
-        models = list_models(site.database)
+        listed = list_models(site.database)
     if as_json:
-        return print_json([asdict(model) for model in models])
+        return print_json([asdict(model) for model in listed])
     rows = [
         (each.name, ", ".join(each.roles), _plain(each.hardened), each.created, each.parent or "")
-        for each in models
+        for each in listed
     ]
     return print_table(("Model", "Role", "Hardened", "Created", "Parent"), rows)
 
@@ -63,7 +65,7 @@ def activate(
 ) -> None:
     """Make a model the active one, without the gate. A running gateway follows at once."""
     with open_site(config, state) as site:
-        Registry(site.database).activate(name, reason)
+        models.activate(site, shell_user(), name, reason)
     _report_active(name, as_json)
 
 
@@ -76,8 +78,17 @@ def rollback(
 ) -> None:
     """Return to the model that was active before this one."""
     with open_site(config, state) as site:
-        name = Registry(site.database).rollback(reason)
+        name = models.rollback(site, shell_user(), reason).model
     _report_active(name, as_json)
+
+
+@app.command("adopt-starter")
+def adopt_starter(config: Config = None, state: State = None, as_json: Json = False) -> None:
+    """Activate this release's starter model after an upgrade. Labels stay."""
+    with open_site(config, state) as site:
+        name = models.adopt_starter(site, shell_user()).model
+    _report_active(name, as_json)
+    note("Run `hauberk harden` to teach it this site's labels.")
 
 
 def _report_active(name: str, as_json: bool) -> None:
