@@ -32,7 +32,7 @@ def against_openattack(setting: Setting) -> str:
             theirs = cell(setting, _THEIRS, words, victim, channel)
             for attack in (_THEIRS, "textbugger", "textbugger-white"):
                 cells[channel, words, attack] = replace(
-                    theirs, attack=attack, targets=theirs.targets[:_RACED]
+                    theirs, attack=attack, targets=theirs.targets[:_RACED], timed=True
                 )
     results = measure(setting, cells)
     rows: list[Sequence[object]] = []

@@ -54,8 +54,9 @@ def evasion_tables(setting: Setting) -> str:
             if after.evaded or after.not_run:
                 name = f"{attack}, {words:.0%} of words" if words else attack
                 goal = f"{target:.0%}" if isinstance(target, float) else target or ""
-                cost = f"{after.queries:.0f}", f"{after.cpu_ms:.0f}"
-                rows.append((name, before, after, goal, _judged(before, after, target), *cost))
+                enough = after.not_run or after.share.total == setting.messages
+                met = _judged(before, after, target) if enough else "too few"
+                rows.append((name, before, after, goal, met, f"{after.queries:.0f}"))
         for name, counted_rows in (
             ("any attack", _ROWS),
             ("any attack that has a target", [row for row in _ROWS if row[2]]),
@@ -65,14 +66,14 @@ def evasion_tables(setting: Setting) -> str:
                 own = [results[channel, a, w, model].evaded for a, w, _ in counted_rows]
                 first = map(name_of, setting.caught(version, channel)[: setting.messages])
                 shares.append(share([any(each.get(name) for each in own) for name in first]))
-            rows.append((name, *map(counted, shares), "", "", "", ""))
+            rows.append((name, *map(counted, shares), "", "", ""))
         immune = [
             share([version.is_padding_proof(e.message) for e in setting.caught(version, channel)])
             for version in setting.models.values()
         ]
         judged = f"at least {_IMMUNE:.0%}", verdict(_rate(immune[1]) >= _IMMUNE)
-        rows.append(("provably immune to padding", *map(counted, immune), *judged, "", ""))
-        headings = ("Attack", "Baseline", "Hardened", "Target", "", "Queries", "CPU ms")
+        rows.append(("provably immune to padding", *map(counted, immune), *judged, ""))
+        headings = ("Attack", "Baseline", "Hardened", "Target", "", "Queries")
         tables.append(table(f"Caught spam that gets through: {channel}", headings, rows))
     return "\n".join(tables)
 

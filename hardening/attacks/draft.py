@@ -71,7 +71,8 @@ class Draft:
         )
         runs = [list(text.runs) for text in self.source.texts]
         for (text, run), group in groupby(changes, key=lambda change: change[0][:2]):
-            old, pieces, done = runs[text][run], [], 0
+            old, done = runs[text][run], 0
+            pieces: list[str] = []
             for (_, _, start, end), new in group:
                 pieces += old[done:start], new
                 done = end
@@ -213,7 +214,8 @@ def _mark(texts: Sequence[Text]) -> tuple[list[Text], list[tuple[str, tuple[int,
     for number, text in enumerate(texts):
         runs = []
         for row, run in enumerate(text.runs):
-            pieces, done = [], 0
+            pieces: list[str] = []
+            done = 0
             for start, end in word_spans(run):
                 if len(origins) == _MOST_WORDS:
                     break

@@ -1,7 +1,7 @@
 """A real message, opened up so that its text can be replaced and all else stays.
 
 Headers, tags, link targets and attachments are copied. The subject and each inline text part are
-written back as UTF-8.
+written back as they were labelled, or as UTF-8 if the new text needs it.
 """
 
 import base64
@@ -12,6 +12,7 @@ import email.policy
 import html
 import re
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from email.generator import BytesGenerator
 from email.header import Header
@@ -28,6 +29,7 @@ _MARKUP = re.compile(
       |<[a-z/!?](?:=\s*"[^"]*"|=\s*'[^']*'|[^>])*+(?:>|\Z))""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
+_LONGEST_LINE = 998  # RFC 5322, section 2.1.1
 _KEPT_PARAMETER = re.compile(
     r""";\s*(?:name|format|delsp)\s*=\s*(?:"[^"]*"|[^;]*)""", re.IGNORECASE
 )
@@ -99,23 +101,27 @@ class Source:
         if channel == "sms":
             self.texts = [Text("plain", (decode(raw, "utf-8"),))]
             return
-        self._newline = "\r\n" if raw.partition(b"\n")[0].endswith(b"\r") else "\n"
-        self._mail = email.message_from_bytes(raw, policy=_Verbatim(linesep=self._newline))
-        self._parts = [part for part in self._mail.walk() if _is_inline_text(part)]
-        self.texts = [Text("subject", (subject,)), *map(_text_of, self._parts)]
+        newline = "\r\n" if raw.partition(b"\n")[0].endswith(b"\r") else "\n"
+        self._mail = email.message_from_bytes(raw, policy=_Verbatim(linesep=newline))
+        self.texts = [Text("subject", (subject,)), *map(_text_of, _inline_texts(self._mail))]
 
     def write(self, texts: list[Text]) -> bytes:
         """The message with these texts in place of its own."""
         if self.channel == "sms":
             return str(texts[0]).encode(errors="replace")
         subject, *bodies = texts
-        if "Subject" in self._mail:
-            self._mail.replace_header("Subject", _encoded_header(str(subject)))
-        for part, text in zip(self._parts, bodies, strict=True):
+        mail = deepcopy(self._mail)
+        if "Subject" in mail:
+            mail.replace_header("Subject", _encoded_header(str(subject)))
+        for part, text in zip(_inline_texts(mail), bodies, strict=True):
             _fill(part, text)
         written = BytesIO()
-        BytesGenerator(written, mangle_from_=False).flatten(self._mail)
+        BytesGenerator(written, mangle_from_=False).flatten(mail)
         return written.getvalue()
+
+
+def _inline_texts(mail: email.message.Message) -> list[email.message.Message]:
+    return list(filter(_is_inline_text, mail.walk()))
 
 
 def _is_inline_text(part: email.message.Message) -> bool:
@@ -136,19 +142,38 @@ def _text_of(part: email.message.Message) -> Text:
 
 
 def _fill(part: email.message.Message, text: Text) -> None:
-    content = str(text).encode(errors="replace")
-    was_base64 = str(part.get("Content-Transfer-Encoding", "")).strip().lower() == "base64"
-    kept = "".join(_KEPT_PARAMETER.findall(str(part.get("Content-Type", ""))))
-    del part["Content-Type"], part["Content-Transfer-Encoding"]
-    part["Content-Type"] = (
-        f"text/{text.kind}; charset=utf-8{kept.encode('ascii', 'ignore').decode()}"
-    )
-    part["Content-Transfer-Encoding"] = "base64" if was_base64 else "quoted-printable"
-    encoded = base64.encodebytes(content) if was_base64 else binascii.b2a_qp(content)
-    part.set_payload(encoded.decode("ascii"))
+    """Labels change only where the new text needs it, since a model may weigh them."""
+    source = str(text)
+    content = source.encode(errors="replace")
+    charset = part.get_content_charset("")
+    fits = charset == "utf-8" or (content.isascii() and decode(content, charset) == source)
+    if not fits or (text.kind == "html") != (part.get_content_subtype() == "html"):
+        kept = "".join(_KEPT_PARAMETER.findall(str(part.get("Content-Type", ""))))
+        label = f"text/{text.kind}; charset=utf-8{kept.encode('ascii', 'ignore').decode()}"
+        _set_header(part, "Content-Type", label)
+    encoding = str(part.get("Content-Transfer-Encoding", "7bit")).strip().lower()
+    is_safe = encoding == "8bit" or (encoding == "7bit" and content.isascii())
+    if encoding == "base64":
+        content = base64.encodebytes(content)
+    elif not is_safe or max(map(len, content.split(b"\n"))) > _LONGEST_LINE:
+        content = binascii.b2a_qp(content)
+        _set_header(part, "Content-Transfer-Encoding", "quoted-printable")
+    part.set_payload(content.decode("ascii", "surrogateescape"))
+
+
+def _set_header(part: email.message.Message, name: str, value: str) -> None:
+    if name in part:
+        part.replace_header(name, value)
+    else:
+        part[name] = value
 
 
 def _encoded_header(text: str) -> str:
-    if text.isascii() and text.isprintable() and len(text) < 900 and "=?" not in text:
+    if (
+        text.isascii()
+        and text.isprintable()
+        and len(text) < _LONGEST_LINE - 20
+        and "=?" not in text
+    ):
         return text
     return Header(text.encode(errors="replace"), "utf-8", header_name="Subject").encode()

@@ -5,7 +5,7 @@ a look at what the filter folds.
 """
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from hardening.attacks.edits.chinese import TABLE
 from hardening.attacks.words import is_han
@@ -29,7 +29,7 @@ def build() -> None:
     from pypinyin import Style, lazy_pinyin
     from wordfreq import get_frequency_dict
 
-    counts: dict[str, float] = Counter()
+    counts: dict[str, float] = defaultdict(float)
     for word, frequency in get_frequency_dict("zh").items():
         for character in filter(is_han, word):
             counts[character] += frequency

@@ -123,7 +123,7 @@ def _twins() -> dict[str, str]:
 def _by_base(code_points: Iterable[int]) -> dict[str, str]:
     found: dict[str, str] = defaultdict(str)
     for character in map(chr, code_points):
-        base, *marks = unicodedata.normalize("NFKD", character)
+        base, *marks = list(unicodedata.normalize("NFKD", character))
         if base != character and all(map(unicodedata.combining, marks)):
             found[base] += character
     return dict(found)

@@ -153,7 +153,8 @@ class _Classifier(OpenAttack.Classifier):  # type: ignore[misc]
         """The model's slopes by word, fitted by least squares as a direction among the vectors."""
         keyed = neighbours.vectors("en")
         words = [*keyed.index_to_key[:_GRADIENT_WORDS], *filter(keyed.has_index_for, self.words)]
-        return np.linalg.lstsq(keyed[words], self.trial.jacobian((), words))[0]
+        direction: Floats = np.linalg.lstsq(keyed[words], self.trial.jacobian((), words))[0]
+        return direction
 
     def moves(self, text: str) -> list[Move]:
         """Most attackers work in lower case, so a change of case alone is no edit."""
