@@ -10,10 +10,13 @@ from pydantic_core import ErrorDetails
 from gateway.errors import HauberkError
 from gateway.judge.settings import JudgeSettings
 from gateway.message import Limits
+from gateway.milter.settings import MilterSettings
 from gateway.pipeline.bridges import Bridge
 from gateway.policy import PolicySettings
 from gateway.section import Section
+from gateway.sms.settings import Source, SourceName
 from gateway.smtp.settings import SmtpSettings
+from gateway.spamd.settings import SpamdSettings
 from gateway.store.history import HistorySettings
 from gateway.store.hold import HoldSettings
 from hardening.settings import HardeningSettings
@@ -32,6 +35,9 @@ class ReaderSettings(Section):
 class Settings(Section):
     serve: ServeSettings = Field(default_factory=ServeSettings)
     smtp: SmtpSettings = Field(default_factory=SmtpSettings)
+    milter: MilterSettings = Field(default_factory=MilterSettings)
+    spamd: SpamdSettings = Field(default_factory=SpamdSettings)
+    sms: dict[SourceName, Source] = Field(default={}, description="Sources of texts, by name.")
     sms_bridges: tuple[Bridge, ...] = Field(default=(), description="SMS carried in mail.")
     hold: HoldSettings = Field(default_factory=HoldSettings)
     history: HistorySettings = Field(default_factory=HistorySettings)

@@ -3,7 +3,8 @@
 from fastapi import APIRouter
 
 from hauberk.serving.services import Services
+from hauberk.web import rspamd, sms
 
 
 def door_routers(services: Services) -> list[APIRouter]:
-    return []
+    return [rspamd.router, sms.router]

@@ -1,0 +1,126 @@
+"""Answers the mail server once for each message, at its end.
+
+A milter has one set of header changes for all recipients. So the mail server keeps the largest
+group that gets the same, and every other copy is written to the hold before it is taken away.
+"""
+
+import asyncio
+import logging
+
+from gateway.addresses import parse_ip
+from gateway.advice import advise
+from gateway.envelope import Client
+from gateway.milter import wire
+from gateway.milter.holding import claimed_id, hold_copies, is_on_its_way
+from gateway.milter.session import Mail, Session
+from gateway.milter.settings import MilterSettings
+from gateway.pipeline import Assessment, Pipeline
+from gateway.plug import BadRequest, Connection, Plug
+from gateway.policy import HeaderChanges
+from gateway.reply import Reply
+from gateway.smtp.settings import SmtpSettings
+from gateway.store.history import Status
+from gateway.store.hold import Hold
+
+_TRY_AGAIN = Reply(451, "4.3.0 The message cannot be checked just now")
+
+log = logging.getLogger(__name__)
+
+
+class Milter(Plug):
+    def __init__(
+        self,
+        settings: MilterSettings,
+        smtp: SmtpSettings,
+        pipeline: Pipeline,
+        hold: Hold,
+        size_limit: int,
+    ) -> None:
+        super().__init__("milter", settings)
+        self._settings = settings
+        self._smtp = smtp
+        self._pipeline = pipeline
+        self._hold = hold
+        self._size_limit = size_limit
+
+    async def converse(self, connection: Connection) -> None:
+        session, buffer, terms = Session(self._size_limit), bytearray(), None
+        while True:
+            connection.idle = session.mail is None and not buffer
+            async with asyncio.timeout(self._settings.idle_timeout):
+                await connection.writer.drain()
+                if not (received := await connection.reader.read(1 << 20)):
+                    return
+            connection.idle = False
+            buffer += received
+            for command, data in wire.take_packets(buffer):
+                if command == b"Q":
+                    return
+                if command == b"O":
+                    terms = wire.Terms(data)
+                    connection.writer.write(terms.reply)
+                elif terms is None:
+                    raise BadRequest("not the milter protocol")
+                elif reply := await self._step(session, terms, command, data):
+                    connection.writer.write(reply)
+
+    async def _step(
+        self, session: Session, terms: wire.Terms, command: bytes, data: bytes
+    ) -> bytes:
+        session.note(command, data)
+        if command != b"E" or not (mail := session.mail):
+            return wire.CONTINUE if command in terms.answered_steps else b""
+        session.mail = None
+        try:
+            return await self._answer(mail, terms)
+        except Exception:
+            log.exception("a message from the milter door could not be judged or held")
+            return wire.refuse(_TRY_AGAIN)
+
+    async def _answer(self, mail: Mail, terms: wire.Terms) -> bytes:
+        ours = claimed_id(mail)
+        if ours and await asyncio.to_thread(is_on_its_way, self._hold, ours, mail.recipients):
+            return wire.CONTINUE
+        raw, pipeline = mail.content(keeps_space=terms.keeps_space), self._pipeline
+        can_refuse = not _is_already_queued(mail.client)
+        assessment = await pipeline.assess(raw, mail.envelope, "milter", can_refuse=can_refuse)
+        if refusal := assessment.refusal:
+            pipeline.record(assessment, "rejected", str(refusal))
+            return wire.refuse(refusal)
+        if not (mail.is_whole and mail.recipients and self._smtp.upstream):
+            # A copy would be cut short or have no way back, so the mail server keeps them all.
+            assessment = advise(assessment, pipeline.policy, can_refuse=False).assessment
+
+        changes, kept = _largest_group(assessment)
+        status: Status = "answered"
+        if taken := assessment.decisions.keys() - kept:
+            status = await self._take(assessment, taken)
+        if changes is None:
+            pipeline.record(assessment, status, "Taken from the mail server")
+            return wire.DISCARD
+        pipeline.record(assessment, status, f"Left with the mail server {mail.queue_id}".strip())
+        deletions = [wire.delete_recipient(given) for to, given in mail.spellings if to in taken]
+        return b"".join((*deletions, terms.header_edits(changes, mail.headers), wire.CONTINUE))
+
+    async def _take(self, assessment: Assessment, taken: set[str]) -> Status:
+        try:
+            await asyncio.to_thread(hold_copies, self._hold, assessment, taken, self._smtp.hostname)
+        except Exception:
+            self._pipeline.record(assessment, "deferred", str(_TRY_AGAIN))
+            raise
+        actions = {assessment.decisions[to].action for to in taken}
+        return "quarantined" if actions == {"quarantine"} else "held"
+
+
+def _largest_group(assessment: Assessment) -> tuple[HeaderChanges | None, list[str]]:
+    groups: dict[HeaderChanges, list[str]] = {}
+    for to, decision in assessment.decisions.items():
+        if decision.action != "quarantine":
+            groups.setdefault(decision.changes, []).append(to)
+    return max(groups.items(), key=lambda group: len(group[1])) if groups else (None, [])
+
+
+def _is_already_queued(client: Client) -> bool:
+    """Postfix shows mail from its sendmail command as from loopback, port 0. It would bounce."""
+    address = parse_ip(client.address)
+    return bool(address and address.is_loopback and not client.port)

@@ -1,0 +1,1 @@
+"""The spamd door, for spamc and Exim."""
