@@ -134,16 +134,21 @@ def _is_inline_text(part: email.message.Message) -> bool:
     )
 
 
-def _text_of(part: email.message.Message) -> Text:
+def _content(part: email.message.Message) -> bytes:
     payload = part.get_payload(decode=True)
-    text = decode(payload, part.get_content_charset("")) if isinstance(payload, bytes) else ""
-    text = text.replace("\r\n", "\n")
+    return payload if isinstance(payload, bytes) else b""
+
+
+def _text_of(part: email.message.Message) -> Text:
+    text = decode(_content(part), part.get_content_charset("")).replace("\r\n", "\n")
     return Text.from_html(text) if part.get_content_subtype() == "html" else Text("plain", (text,))
 
 
 def _fill(part: email.message.Message, text: Text) -> None:
     """Labels change only where the new text needs it, since a model may weigh them."""
     source = str(text)
+    if text.kind == "html" and _content(part).isascii():
+        source = source.encode("ascii", "xmlcharrefreplace").decode()
     content = source.encode(errors="replace")
     charset = part.get_content_charset("")
     fits = charset == "utf-8" or (content.isascii() and decode(content, charset) == source)
@@ -152,13 +157,23 @@ def _fill(part: email.message.Message, text: Text) -> None:
         label = f"text/{text.kind}; charset=utf-8{kept.encode('ascii', 'ignore').decode()}"
         _set_header(part, "Content-Type", label)
     encoding = str(part.get("Content-Transfer-Encoding", "7bit")).strip().lower()
-    is_safe = encoding == "8bit" or (encoding == "7bit" and content.isascii())
     if encoding == "base64":
         content = base64.encodebytes(content)
-    elif not is_safe or max(map(len, content.split(b"\n"))) > _LONGEST_LINE:
+    elif encoding not in ("7bit", "8bit") or (
+        _faults(content, encoding) - _faults(_content(part), encoding)
+    ):
         content = binascii.b2a_qp(content)
         _set_header(part, "Content-Transfer-Encoding", "quoted-printable")
     part.set_payload(content.decode("ascii", "surrogateescape"))
+
+
+def _faults(content: bytes, encoding: str) -> set[str]:
+    """The rules that this content breaks if it is sent as it is. Spam often does already."""
+    broken = {
+        "not ASCII": encoding == "7bit" and not content.isascii(),
+        "long lines": max(map(len, content.split(b"\n"))) > _LONGEST_LINE,
+    }
+    return {rule for rule, is_broken in broken.items() if is_broken}
 
 
 def _set_header(part: email.message.Message, name: str, value: str) -> None:
