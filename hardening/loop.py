@@ -18,6 +18,7 @@ from hardening.attacks import ATTACKS, Attack, NotRun, Outcome, add_noise, run_a
 from hardening.gate.held_out import by_kind, distinct, in_turn
 from hardening.pace import Pace
 from hardening.settings import LoopSettings
+from hardening.steadying import balanced, with_replay_only, without_drift
 from training.examples import Example
 from training.fitting import fit_version
 
@@ -57,14 +58,20 @@ def harden(
     """Harden `parent`, or with none a model fitted from scratch. There is always one refit."""
     settings, pace = settings or LoopSettings(), pace or Pace()
     family = family or (parent.manifest.family if parent else DEFAULT_FAMILY)
+    # A hardened parent has something to lose. Any other is made over.
+    replaying = parent is not None and parent.manifest.hardened
+    if parent and replaying:
+        examples = with_replay_only(examples, parent)
 
     def fit(copies: Sequence[Example]) -> Version:
-        everything = [*examples, *copies]
-        return fit_version(everything, family=family, parent=parent, seed=seed, hardened=True)
+        everything = balanced([*examples, *copies]) if replaying else [*examples, *copies]
+        fitted = fit_version(everything, family=family, parent=parent, seed=seed, hardened=True)
+        return without_drift(fitted, parent, examples) if parent and replaying else fitted
 
     # Copies of a user's labels would multiply their weight past the cap.
     own = distinct(e for e in examples if e.side == "training" and e.weight and not e.reporter)
-    spam, ham = ([each for each in own if each.spam == side] for side in (True, False))
+    spam = [each for each in own if each.spam and not (replaying and each.model_written)]
+    ham = [each for each in own if not each.spam]
     spam_kinds, ham_kinds = by_kind(spam), by_kind(ham)
     random = Random(seed)
     if parent is None:
@@ -103,7 +110,7 @@ def harden(
         ham_copies = [
             add_noise(example, round_seed, reader)
             for kind, alike in by_kind(spam_copies).items()
-            for pool in [ham_kinds.get(kind, [])]
+            for pool in [ham_kinds.get(kind) or ham_kinds.get(kind._replace(guard=True), [])]
             for example in random.sample(pool, min(len(pool), len(alike)))
         ]
         copies += spam_copies + ham_copies

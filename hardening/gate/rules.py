@@ -40,6 +40,15 @@ class Reason:
     text: str  # one sentence
 
 
+@dataclass(frozen=True, slots=True)
+class Learned:
+    """On the labels that are new to the active model, whether trained on or not."""
+
+    mistakes: Change
+    doubts: Change  # the points by which mistakes and close calls fall short of a clear verdict
+    surer: int  # how many of those moved the right way
+
+
 def harms(comparisons: Sequence[Comparison], rival: str, settings: GateSettings) -> list[Reason]:
     """One reason for each kind of harm, from the widest group that shows it."""
     everything, *groups = comparisons
@@ -89,8 +98,8 @@ def slowness(
     return [Reason("too-slow", f"It is too slow beside {rival}: {times}.")]
 
 
-def gains(everything: Comparison, learned: Change | None, settings: GateSettings) -> list[Reason]:
-    """`learned` counts mistakes on the labels that are new to the active model, if any are."""
+def gains(everything: Comparison, learned: Learned | None, settings: GateSettings) -> list[Reason]:
+    """`learned` is None when no label is new to the active model."""
     significance = settings.significance / _WAYS_TO_BE_BETTER if learned else _RETRY_SIGNIFICANCE
     margins = 1 if learned else _RETRY_MARGINS
     changes = everything.changes
@@ -112,9 +121,16 @@ def gains(everything: Comparison, learned: Change | None, settings: GateSettings
     if better("junked", settings.ham_margin):
         junked = _counts(changes["junked"])
         found.append(Reason("junks-less", f"It junks less good mail: {junked}."))
-    if learned and learned.is_better(0, settings.significance):
-        wrong = _counts(learned, "newly labelled")
-        found.append(Reason("learned", f"It has learned from your labels: it gets wrong {wrong}."))
+    if (
+        learned
+        and learned.doubts.is_better(0, settings.significance)
+        and learned.mistakes.after <= learned.mistakes.before
+    ):
+        text = (
+            f"It has learned from your labels: it does better on {learned.surer:,} mistakes and "
+            f"close calls, and gets wrong {_counts(learned.mistakes, 'newly labelled')}."
+        )
+        found.append(Reason("learned", text))
     return found
 
 

@@ -11,8 +11,8 @@ from hardening.gate import rules
 from hardening.gate.comparing import Comparison, compare
 from hardening.gate.held_out import HeldOut, distinct
 from hardening.gate.measuring import Attacker, Measured, measure, usable_attacks
-from hardening.gate.paired import Change, sign_test
-from hardening.gate.rules import Reason
+from hardening.gate.paired import sign_test
+from hardening.gate.rules import Learned, Reason
 from hardening.pace import Pace
 from hardening.settings import GateSettings
 from training.examples import Example
@@ -20,6 +20,8 @@ from training.examples import Example
 ACTIVE, ANCHOR = "the active model", "the anchor model"
 # However short the time, fewer than this would say nothing about attacks.
 _FEWEST_ATTACKED = 10
+# A verdict this near the threshold is a close call, and a move this small is no move.
+_CLOSE_POINTS, _SMALLEST_MOVE = 5.0, 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,7 @@ class Ruling:
     incumbent: Measured
     candidate: Measured
     comparisons: Mapping[str, Sequence[Comparison]]  # by rival
-    learned: Change | None
+    learned: Learned | None
     not_run: Mapping[str, str]
     cut_short: bool
 
@@ -83,7 +85,7 @@ def try_candidate(
             attacker.try_all(attacks, model, held_out, row)
 
     comparisons = {title: compare(held_out, rival, ours) for title, rival in rivals.items()}
-    learned = _mistakes(distinct(new_labels), incumbent, candidate) if new_labels else None
+    learned = _learned(distinct(new_labels), incumbent, candidate) if new_labels else None
     objections: dict[rules.Rule, Reason] = {}
     for title, rival in rivals.items():
         for reason in (
@@ -106,9 +108,13 @@ def try_candidate(
     )
 
 
-def _mistakes(examples: Sequence[Example], before: Version, after: Version) -> Change:
+def _learned(examples: Sequence[Example], before: Version, after: Version) -> Learned:
     messages = [each.message for each in examples]
     spam = np.array([each.spam for each in examples])
-    return sign_test(
-        *((each.scores(messages) >= SPAM_THRESHOLD) != spam for each in (before, after))
+    points = np.stack([each.scores(messages) for each in (before, after)]) - SPAM_THRESHOLD
+    old, new = np.maximum(_CLOSE_POINTS - np.where(spam, points, -points), 0)
+    return Learned(
+        mistakes=sign_test(*((points >= 0) != spam)),
+        doubts=sign_test(old, np.where(abs(new - old) < _SMALLEST_MOVE, old, new)),
+        surer=int(np.sum(old - new >= _SMALLEST_MOVE)),
     )

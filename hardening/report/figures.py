@@ -70,7 +70,7 @@ def _attempt(attempt: Attempt) -> Data:
         "not_run": dict(ruling.not_run),
         "against_active": [_comparison(each) for each in ruling.comparisons[ACTIVE]],
         "against_anchor": [_comparison(each) for each in ruling.comparisons.get(ANCHOR, ())],
-        "new_label_mistakes": ruling.learned and asdict(ruling.learned),
+        "new_label_mistakes": ruling.learned and asdict(ruling.learned.mistakes),
         "milliseconds": [ruling.incumbent.milliseconds, ruling.candidate.milliseconds],
         "rounds": [asdict(each) for each in attempt.hardened.rounds],
         "probes": probes and asdict(probes) | axes,

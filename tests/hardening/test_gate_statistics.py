@@ -4,7 +4,7 @@ from scipy.stats import binomtest
 
 from hardening.gate.comparing import EVERYTHING, Comparison
 from hardening.gate.paired import Stratum, misses_at_equal_rate, sign_test
-from hardening.gate.rules import gains, harms
+from hardening.gate.rules import Learned, gains, harms
 from hardening.settings import GateSettings
 
 SETTINGS = GateSettings()
@@ -14,6 +14,9 @@ def change(worse, better, total):
     before, after = np.zeros((2, total), dtype=bool)
     after[:worse] = before[worse : worse + better] = True
     return sign_test(before, after)
+
+
+NOTHING_LEARNED = Learned(change(0, 0, 50), change(0, 0, 50), 0)
 
 
 def objections(everything, *groups):
@@ -84,7 +87,7 @@ def test_a_more_careful_model_may_catch_less_but_not_at_equal_false_positives():
 
 def test_a_lower_threshold_alone_is_no_gain():
     shifted = {"missed": change(0, 20, 200), "missed_at_equal_rate": change(0, 0, 200)}
-    assert not gains(Comparison(EVERYTHING, shifted), change(0, 0, 50), SETTINGS)
+    assert not gains(Comparison(EVERYTHING, shifted), NOTHING_LEARNED, SETTINGS)
 
 
 def test_without_new_labels_a_gain_must_be_beyond_nightly_luck():
@@ -92,6 +95,6 @@ def test_without_new_labels_a_gain_must_be_beyond_nightly_luck():
         changes = dict.fromkeys(("evaded", "evaded_at_equal_rate"), change(0, count, 200))
         return gains(Comparison(EVERYTHING, changes), learned, SETTINGS)
 
-    assert gain(8, learned=change(0, 0, 50))
+    assert gain(8, learned=NOTHING_LEARNED)
     assert not gain(8, learned=None)
     assert gain(20, learned=None)

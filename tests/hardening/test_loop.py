@@ -4,21 +4,25 @@ from random import Random
 import numpy as np
 import pytest
 
+from gateway.scoring.starter import load_starter
 from hardening import loop
 from hardening.attacks import ATTACKS
 from hardening.pace import Pace
 from hardening.reporters import cap_reporters
 from hardening.run import last_label_of
 from hardening.settings import HardeningSettings, LoopSettings
+from hardening.steadying import without_drift
 from tests.support.hardening import (
     HAM_WORDS,
     READER,
     SPAM_WORDS,
     invented_mail,
     labelled,
+    samples,
     site_labels,
     site_model,
 )
+from tests.support.models import keyword_version
 from training.fitting import fit_version
 
 SMALL = LoopSettings(rounds=2, messages=30, queries=40)
@@ -104,3 +108,32 @@ def test_a_users_labels_share_one_weight_and_stay_out_of_calibration_and_the_gat
     capped = cap_reporters(reports, site_model(), 0, HardeningSettings(reporter_weight=2))
     assert 0 < sum(each.weight for each in capped) <= 2 * 2 + 1e-9
     assert all(each.correction for each in capped)
+
+
+def test_a_channel_without_labels_keeps_its_verdicts():
+    texts = [each.message for each in samples() if each.message.channel == "sms"]
+    moved = site_model().scores(texts) - load_starter().scores(texts)
+    assert np.percentile(abs(moved), 90) < 0.1
+
+
+def test_spam_alone_barely_raises_good_mail_that_shares_its_habits():
+    random, starter = Random(7), load_starter()
+    habits = HAM_WORDS[:12]
+    spam = [(invented_mail(random, True, habits + SPAM_WORDS[:12]), True) for _ in range(50)]
+    examples = [*labelled(spam, correction=True), *samples()]
+    ham = [READER.read(invented_mail(random, False)) for _ in range(50)]
+
+    def rise(version):
+        return np.mean(version.scores(ham) - starter.scores(ham))
+
+    unchecked = fit_version(examples, parent=starter, hardened=True)
+    assert rise(harden(examples, parent=starter).version) < 0.75 * rise(unchecked)
+
+
+def test_a_kept_threshold_rises_with_the_scores_of_good_mail():
+    parent = keyword_version({"hive": 1.0})
+    risen = keyword_version({"hive": 4.0})
+    ham = [replace(e, side="validation") for e in site_labels() if "hive" in e.message.text]
+    steadied = without_drift(risen, parent, ham)
+    assert steadied.scores([ham[0].message]) == pytest.approx(parent.scores([ham[0].message]))
+    assert without_drift(parent, risen, ham).manifest.calibration == parent.manifest.calibration

@@ -1,0 +1,91 @@
+"""Keeps a refit on few labels from raising the scores of good mail that it has not seen.
+
+The parent was fitted and calibrated on far more good mail than a new site has, and none of that is
+here to push back. Nor could the gate tell: a rise from 0.5% to 2% does not show in thirty messages.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gateway.message import CHANNELS, Message
+from gateway.scoring.calibration import SPAM_THRESHOLD
+from gateway.scoring.families import DEFAULT_FAMILY
+from gateway.scoring.version import Version
+from training.examples import Example
+
+_SPAM_WITHOUT_HAM = 2  # what a site's spam may weigh in all, beyond the weight of its ham
+_HAM_FOR_FULL_COPIES = 2000
+_FEWEST_HAM = 10
+
+
+def with_replay_only(examples: Sequence[Example], parent: Version) -> list[Example]:
+    """Keep the packaged samples only to hold the parent's verdicts in place.
+
+    It has learned them already, and learning the hard spam among them over again would raise
+    scores in every run. The default family keeps its channels apart, so one without labels needs
+    no samples and stays as it is.
+    """
+    own = [each for each in examples if not each.model_written]
+    channels = {each.message.channel for each in own if each.side == "training" and each.weight}
+    samples = [
+        each
+        for each in examples
+        if each.model_written
+        and (each.message.channel in channels or parent.manifest.family != DEFAULT_FAMILY)
+    ]
+    scores = parent.scores([each.message for each in samples])
+    return own + [
+        each
+        for each, score in zip(samples, scores, strict=True)
+        if not each.spam or score >= SPAM_THRESHOLD
+    ]
+
+
+def balanced(examples: Sequence[Example]) -> list[Example]:
+    """Let a site's spam, and attacked copies of it, count only as far as its ham can answer them.
+
+    Spam alone cannot show which of its words and habits the site's good mail shares.
+    """
+    weights: dict[tuple[str, bool], float] = Counter()
+    for each in examples:
+        if each.side == "training" and not (each.model_written or each.adversarial):
+            weights[each.message.channel, each.spam] += each.weight
+
+    def factor(example: Example) -> float:
+        ham, spam = (weights[example.message.channel, side] for side in (False, True))
+        if example.adversarial:
+            return min(1, (ham + 1) / _HAM_FOR_FULL_COPIES)
+        if example.spam and not example.model_written:
+            return (ham + _SPAM_WITHOUT_HAM) / max(spam, ham + _SPAM_WITHOUT_HAM)
+        return 1
+
+    return [replace(each, weight=each.weight * factor(each)) for each in examples]
+
+
+def without_drift(version: Version, parent: Version, examples: Sequence[Example]) -> Version:
+    """Where the parent's calibration was kept, raise the threshold as far as good mail has risen.
+
+    A few messages cannot set a threshold, but scored by both models they can measure a shift.
+    """
+    calibration = dict(version.manifest.calibration)
+    ham = [e for e in examples if e.side == "validation" and not (e.spam or e.correction)]
+    for channel in CHANNELS:
+        if (line := calibration[channel]) == parent.manifest.calibration[channel]:
+            own, samples = (
+                [e.message for e in ham if (e.message.channel, e.model_written) == (channel, kind)]
+                for kind in (False, True)
+            )
+            rise = max(0.0, _rise(own, parent, version), _rise(samples, parent, version))
+            calibration[channel] = replace(line, threshold=line.threshold + rise / line.slope)
+    return Version.seal(replace(version.manifest, calibration=calibration), version.model)
+
+
+def _rise(ham: Sequence[Message], before: Version, after: Version) -> float:
+    """In points, among the third of the ham that is nearest to being junked."""
+    if len(ham) < _FEWEST_HAM:
+        return 0.0
+    old, new = before.scores(ham), after.scores(ham)
+    return float(np.mean((new - old)[np.argsort(old + new)[-len(ham) // 3 :]]))
