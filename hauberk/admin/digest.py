@@ -24,6 +24,7 @@ from hauberk.site import Site
 
 _MOST_LISTED = 200  # in one mail; the rest go into further ones
 _LONGEST_LINE = 120
+_PLAIN_ADDRESS = re.compile(r"[\w+'-]+(\.[\w+'-]+)*@(?P<domain>[\w-]+(\.[\w-]+)*)")
 
 
 def send(site: Site, actor: Actor) -> int:
@@ -71,16 +72,19 @@ def _signer(site: Site) -> TimestampSigner:
 
 
 def _mail(site: Site, copies: Sequence[Held]) -> tuple[bytes, list[Copy]]:
-    settings, recipient = site.settings.digest, copies[0].recipient
-    sender = settings.sender or f"postmaster@{recipient.rpartition('@')[2]}"
+    settings, hostname = site.settings.digest, site.settings.smtp.hostname
+    recipient = copies[0].recipient
+    # Anyone can send to an address that a header parser would choke on, or take for two.
+    plain = _PLAIN_ADDRESS.fullmatch(recipient)
+    sender = settings.sender or f"postmaster@{plain['domain'] if plain else hostname}"
     is_ascii = (recipient + sender).isascii()
     mail = EmailMessage(SMTP if is_ascii else SMTPUTF8)
     mail["From"] = f"Spam quarantine <{sender}>"
-    mail["To"] = recipient
+    mail["To"] = recipient if plain else "undisclosed-recipients:;"
     subject = f"{len(copies)} message{'s' * (len(copies) > 1)} held as spam"
     mail["Subject"] = subject
     mail["Date"] = formatdate(localtime=True)
-    mail["Message-ID"] = make_msgid(domain=site.settings.smtp.hostname)
+    mail["Message-ID"] = make_msgid(domain=hostname)
     # With the null sender, this keeps bounces and vacation replies away (RFC 3834).
     mail["Auto-Submitted"] = "auto-generated"
     mail.set_content(_text(site, copies), cte="quoted-printable")

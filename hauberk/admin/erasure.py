@@ -135,4 +135,7 @@ def _empty_journal(database: Database) -> None:
     """SQLite's write-ahead log keeps old pages until they happen to be overwritten."""
     if database.engine.dialect.name == "sqlite":
         with database.engine.connect() as connection:
+            # Writers wait while this waits for a long reader, so it soon gives up.
+            connection.exec_driver_sql("PRAGMA busy_timeout=2000")
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            connection.invalidate()

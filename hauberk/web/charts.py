@@ -103,5 +103,6 @@ def trend(reports: Sequence[Report]) -> Chart | None:
 def _chart(columns: Sequence[Column], tick: Callable[[float], str] = "{:,.0f}".format) -> Chart:
     highest = max(2, *(sum(column.values.values()) for column in columns))
     unit = 10 ** math.floor(math.log10(highest))
-    top = next(n * unit for n in (1, 2, 4, 6, 8, 10) if n * unit >= highest)
+    rounded = (round(n * unit) for n in (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10))
+    top = next(each for each in rounded if each >= highest and each % 2 == 0)
     return Chart(columns, top, [tick(top), tick(top / 2), tick(0)])

@@ -38,7 +38,9 @@ def compare(_: MayRead, request: Request, site: ThisSite, a: str = "", b: str = 
     registry = Registry(site.database)
     manifests = {each.name: each for each in registry.manifests()}
     active = registry.active_name()
-    names = (a or registry.previous_name() or active, b or active)
+    b = b or active
+    others = (active, registry.previous_name(), *reversed(manifests))
+    names = (a or next((each for each in others if each and each != b), b), b)
     if not set(names) <= set(manifests):
         raise HauberkError("one of these models is not stored; it may have been pruned")
     # Figures from different runs rest on different mail, so only a run that had both is used.
