@@ -53,7 +53,7 @@ def advise(assessment: Assessment, policy: Policy, *, can_refuse: bool) -> Advic
     )
     if decision.action == "quarantine" or (decision.action == "reject" and not can_refuse):
         decision = replace(decision, action="tag")
-    tag_at = policy._rules(recipient).tag_at
+    tag_at = policy.rules_for(recipient).tag_at
     required = SPAM_THRESHOLD if tag_at == "never" else round(tag_at, 1)
     score = assessment.verdict.score if assessment.verdict else 0.0
     if decision.action != "deliver":

@@ -22,6 +22,7 @@ _NEEDS = {"SIZE": "SIZE", "BODY": "8BITMIME", "SMTPUTF8": "SMTPUTF8"} | dict.fro
 )
 _ENHANCED = re.compile(r"[245]\.(\d{1,3}\.\d{1,3})(?: |$)")
 _UNPRINTABLE = re.compile(r"[^ -~]")
+_BREAKS_A_COMMAND = re.compile(r"[\r\n\0\ud800-\udfff]")
 _OFFER_SECONDS = 60
 _PROBE_WAIT_SECONDS = 2
 
@@ -189,7 +190,8 @@ class _Delivery:
             wire, len(accepted) if is_lmtp else 1, self._settings.timeout
         )
         replies = [_passed_on(answer) for answer in answers] * (1 if is_lmtp else len(accepted))
-        replies += [_unavailable(connection.failure)] * (len(accepted) - len(replies))
+        lost = _temporary(f"4.4.2 The next hop may have the message, but {connection.failure}")
+        replies += [lost] * (len(accepted) - len(replies))
         line.in_transaction = False
         line.shareable &= all(reply.ok for reply in replies)
         return dict(zip(accepted, replies, strict=True))
@@ -199,6 +201,9 @@ _NEEDS_UTF8 = Reply(553, "5.6.7 The next hop takes only ASCII addresses")
 
 
 def _command(verb: str, address: str, parameters: Mapping[str, str], offered: Extensions) -> str:
+    # Held mail may have come through another door, with an envelope that we did not parse.
+    if _BREAKS_A_COMMAND.search(" ".join((address, *parameters.values()))):
+        raise Refusal(553, "5.1.3 The address cannot be sent over SMTP")
     carried = (
         f" {name}={value}" if value else f" {name}"
         for name, value in parameters.items()
@@ -208,7 +213,11 @@ def _command(verb: str, address: str, parameters: Mapping[str, str], offered: Ex
 
 
 def _unavailable(why: object) -> Reply:
-    return Reply(451, _UNPRINTABLE.sub("?", f"4.4.1 The next hop is not available: {why}")[:400])
+    return _temporary(f"4.4.1 The next hop is not available: {why}")
+
+
+def _temporary(text: str) -> Reply:
+    return Reply(451, _UNPRINTABLE.sub("?", text[:400]))
 
 
 def _passed_on(answer: Answer) -> Reply:

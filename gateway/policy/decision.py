@@ -61,7 +61,7 @@ class Policy:
         can_refuse: bool = True,
     ) -> Decision:
         """`can_refuse` is false where a refusal would lose the message or cause a bounce."""
-        rules = self._rules(recipient)
+        rules = self.rules_for(recipient)
         action, reason = self._action(verdict, rules, self._listed(verdict, recipient, origin))
         if action in ("quarantine", "reject") and _is_always_reachable(recipient):
             action = "tag"
@@ -98,7 +98,7 @@ class Policy:
         """Whether it is worth finding out if the From address is genuine."""
         return any(covers(allow.patterns, author) for allow, _ in self._lists_for(recipient))
 
-    def _rules(self, recipient: str) -> Rules:
+    def rules_for(self, recipient: str) -> Rules:
         rules: Rules = self.settings
         if self.settings.recipients:
             for scope in reversed(patterns_for(recipient)):

@@ -42,6 +42,7 @@ class GuardedSMTP(SMTP):
         self.peer_address, self.peer_port = "", 0
         self._errors = self._commands = 0
         self._deadline = self._message_deadline = math.inf
+        self.has_closed_its_side = False
         self.buffered = 0  # bytes of the message in progress
         super().__init__(
             _NoHooks(),
@@ -63,9 +64,9 @@ class GuardedSMTP(SMTP):
     async def send(self, reply: str) -> None:
         """Reply without counting an error. The client's time starts again."""
         self._deadline = self.loop.time() + self.settings.idle_timeout
-        if self.transport and not self.transport.is_closing():
-            self._writer.write(reply.encode() + b"\r\n")
-            await self._writer.drain()
+        self._end_if_closed()
+        self._writer.write(reply.encode() + b"\r\n")
+        await self._writer.drain()
 
     def hang_up(self, text: str = "") -> None:
         transport: Any = self.transport
@@ -124,16 +125,29 @@ class GuardedSMTP(SMTP):
             self._deadline = self.loop.time() + self.settings.idle_timeout
         super().data_received(data)
 
+    def eof_received(self) -> bool | None:
+        """A script may close its side as soon as it has written. It still gets its replies."""
+        if self._tls_protocol:
+            return super().eof_received()
+        self.has_closed_its_side = True
+        self._reader.feed_eof()
+        return True
+
     async def handle_exception(self, error: Exception) -> str:
         if isinstance(error, Refusal):
             return str(error.reply)
         if isinstance(error, TLSSetupException | OSError | asyncio.IncompleteReadError):
             self.hang_up()
-            raise asyncio.CancelledError
-        log.error("an SMTP command failed", exc_info=error)
+        else:
+            log.error("an SMTP command failed", exc_info=error)
         return "451 4.3.0 Internal error; try again later"
 
     async def _handle_client(self) -> None:
+        with contextlib.suppress(OSError, asyncio.IncompleteReadError):
+            if await self._is_admitted():
+                await super()._handle_client()
+
+    async def _is_admitted(self) -> bool:
         assert self.session is not None
         peer: Any = self.session.peer
         address, port = peer[:2] if isinstance(peer, tuple) else ("127.0.0.1", 0)
@@ -143,16 +157,13 @@ class GuardedSMTP(SMTP):
             header = await get_proxy(self._reader)
             if not header:
                 log_event("a proxy sent no valid PROXY header", logging.WARNING, proxy=address)
-                self.hang_up()
-                return
+                return False
             # A health check names no client. It must not inherit the trust that the proxy has.
             address, port = str(header.src_addr or ""), header.src_port or 0
         self.peer_address, self.peer_port = str(parse_ip(address) or ""), port
         if refusal := self.relay.admit(self):
             self.hang_up(refusal)
-            return
-        with contextlib.suppress(ConnectionError):
-            await super()._handle_client()
+        return not refusal
 
     def _reset_timeout(self, duration: float | None = None) -> None:
         """aiosmtpd calls this on connecting and before each command that it knows."""
@@ -163,8 +174,12 @@ class GuardedSMTP(SMTP):
             self._commands += 1
             if self._commands > 2 * self.settings.max_recipients + _IDLE_COMMANDS:
                 self.hang_up("4.7.0 Too many commands without a message")
-            if not self.transport or self.transport.is_closing():
-                raise asyncio.CancelledError  # so that no command pipelined behind a 421 runs
+            self._end_if_closed()
+
+    def _end_if_closed(self) -> None:
+        # Cancelling acts only at the next wait, and pipelined commands would run before that.
+        if not self.transport or self.transport.is_closing():
+            raise asyncio.CancelledError
 
     def _arm(self) -> None:
         # One timer that looks at the deadline is much cheaper than a new timer for each command.

@@ -64,7 +64,7 @@ class Session(GuardedSMTP):
         await self.push("".join(f"250-{line}\r\n" for line in lines[:-1]) + f"250 {lines[-1]}")
 
     async def smtp_STARTTLS(self, arg: str) -> None:
-        if self._tls_protocol or not self.relay.certificate:
+        if self._tls_protocol or self.has_closed_its_side or not self.relay.certificate:
             raise Refusal(502, "5.5.1 STARTTLS is not available")
         self.tls_context = self.relay.certificate.context()
         await super().smtp_STARTTLS(arg)

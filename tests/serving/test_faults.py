@@ -151,7 +151,7 @@ class Storm:
         late = {
             number_of(line.get("recipient") or next(iter(line["recipients"])))
             for line in lines
-            if "in time" in line["reply"]
+            if "may have the message, but it did not answer in time" in line["reply"]
         }
         return {*+self.lost_replies, *at_death, *late}
 
@@ -202,7 +202,8 @@ def test_no_acknowledged_message_is_lost_or_altered(
     assert set(copies) == {to for number in range(count) for to in recipients(number)}
     for arrival in arrivals:
         assert arrival.content.endswith(b"\r\n" + content(number_of(arrival.recipients[0])))
-    assert repeated <= storm.may_repeat()
+    unexplained = {f"{number}.0@" for number in repeated - storm.may_repeat()}
+    assert not unexplained, [e for e in gateway.log if any(to in str(e) for to in unexplained)]
     assert len({arrival.header("X-Hauberk-Model") for arrival in arrivals}) > 1
     assert {stage for stage, _ in storm.injected} >= set(STAGES[3:])
     assert not [

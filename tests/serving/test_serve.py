@@ -3,7 +3,6 @@ import json
 import os
 import resource
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -15,6 +14,7 @@ import pytest
 from hauberk.serving import listeners
 from hauberk.settings import Settings
 from tests.support.gateway import GTUBE, Gateway, mail
+from tests.support.programs import is_listening
 from tests.support.relay import BOB, SENDER, Talk
 from tests.support.waiting import wait_for
 
@@ -23,11 +23,6 @@ def is_running(pid):
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     return False
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def test_a_new_install_serves_with_the_starter_model_and_logs_one_line_a_message(tmp_path):

@@ -1,26 +1,13 @@
-import base64
-
 import dkim
 import pytest
-from nacl.signing import SigningKey
 
 from tests.support.gateway import mail
+from tests.support.signing import lookup, signed
 
-KEY = SigningKey(b"k" * 32)
 ALLOWING = (
     'policy.allow = [".sender.example", "sender.example"]\nreader.trusted_hosts = ["mx.ours"]\n'
 )
 SPAMMY = mail("lottery, déjà vu\r\n.\r\n".encode())
-
-
-def lookup(_name, timeout=5):
-    return b"v=DKIM1; k=ed25519; p=" + base64.b64encode(bytes(KEY.verify_key))
-
-
-def signed(raw, domain=b"sender.example", **options):
-    secret = base64.b64encode(bytes(KEY))
-    strictly = {"canonicalize": (b"simple", b"simple"), "signature_algorithm": b"ed25519-sha256"}
-    return dkim.sign(raw, b"s", domain, secret, **strictly, **options) + raw
 
 
 def flag(relay, hop, raw, **options):

@@ -73,6 +73,15 @@ def test_pipelined_commands_and_messages_get_their_replies_in_order(relay, hop):
     assert [arrival.recipients for arrival in hop.arrivals] == [[BOB], [BOB]]
 
 
+def test_a_script_that_closes_its_side_at_once_still_gets_its_replies(relay, hop):
+    talk = relay.talk()
+    commands = f"MAIL FROM:<{SENDER}>\r\nRCPT TO:<{BOB}>\r\nDATA\r\n".encode()
+    talk.socket.sendall(commands + mail() + b".\r\nNOOP")
+    talk.socket.shutdown(socket.SHUT_WR)
+    assert [reply[:3] for reply in iter(talk.reply, "")] == ["250", "250", "354", "250"]
+    assert len(hop.arrivals) == 1
+
+
 def test_the_null_sender_and_dsn_parameters_are_passed_on_unchanged(relay, hop):
     talk = relay.talk()
     mail_from = "MAIL FROM:<> BODY=8BITMIME RET=HDRS ENVID=Ab+2Bc"

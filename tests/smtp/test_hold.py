@@ -1,9 +1,10 @@
 import pytest
 from sqlalchemy.exc import OperationalError
 
+from gateway.envelope import Envelope
 from gateway.store.alerts import Alerts
 from gateway.store.history import History
-from gateway.store.hold import Hold
+from gateway.store.hold import Copy, Hold
 from tests.support.gateway import mail
 from tests.support.next_hop import HANG_UP
 from tests.support.relay import BOB, CAT
@@ -48,6 +49,13 @@ def test_quarantine_is_stored_before_the_250_and_a_release_delivers_once(start, 
     assert (arrival.header("X-Spam-Flag"), arrival.header("X-Spam-Level")) == (None, "")
     assert arrival.header("X-Spam-Status") == "No, score=12.0 required=5.0"
     assert relay.hold.body(copy.id) is None
+
+
+def test_a_held_address_cannot_carry_a_second_command(relay, hop):
+    envelope = Envelope("", (f"{BOB}>\r\nRCPT TO:<{CAT}",))
+    relay.hold.add((mail(), [Copy("id", "queued", envelope)]))
+    wait_for(lambda: relay.hold.select()[0].state == "failed")
+    assert not hop.arrivals
 
 
 def test_spam_is_refused_when_every_recipient_refuses_it(start, hop):

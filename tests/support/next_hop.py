@@ -208,13 +208,15 @@ class _Session(socketserver.StreamRequestHandler):
         if not self.recipients:
             return "503 5.5.1 RCPT first"
         self.say("354 Go ahead")
-        self.say(self.fault("content"))
+        self.say(early := self.fault("content"))
         lines = []
         while (line := self.read_line()) != b".\r\n":
             lines.append(line)
         content = b"".join(line.removeprefix(b".") for line in lines)
         sender, recipients = self.sender, self.recipients
         self.do_rset("")
+        if early:
+            return None
         for group in [[to] for to in recipients] if self.hop.lmtp else [recipients]:
             if not (reply := self.fault("end", group[0])):
                 said = self.commands[-50:]
