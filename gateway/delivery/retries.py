@@ -8,12 +8,14 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Self
 
+from sqlalchemy.exc import SQLAlchemyError
+
 from gateway.delivery.router import Router
 from gateway.events import log_event
 from gateway.reply import Reply
 from gateway.store.alerts import Alerts
 from gateway.store.database import Database
-from gateway.store.history import History
+from gateway.store.history import History, Status
 from gateway.store.hold import MAIL, Copy, Hold, HoldSettings, State
 
 # Delivers one copy to its destination, in less time than the lease. An exception is temporary.
@@ -22,6 +24,7 @@ Sender = Callable[[Copy, bytes], Awaitable[Reply]]
 _POLL_SECONDS = 0.5
 _AT_ONCE = 10
 _LONGEST_WAIT = 3600
+_HISTORY_LAG = timedelta(seconds=5)
 _ALERT = "hold"
 
 log = logging.getLogger(__name__)
@@ -133,17 +136,19 @@ class Retries:
         await insist(partial(self._hold.settle, result))
         fields = {"id": copy.history_id, "recipient": copy.recipient, "reply": str(reply)}
         log_event("held copy", logging.INFO, state=result[1], **fields)
-        with contextlib.suppress(Exception):
-            await asyncio.to_thread(self._update_history, copy, reply)
+        with contextlib.suppress(SQLAlchemyError):
+            while not await asyncio.to_thread(self._update_history, copy, reply):
+                # A door writes history in batches, so a quick delivery can be ahead of its row.
+                if datetime.now(UTC) - copy.created > _HISTORY_LAG:
+                    break
+                await asyncio.sleep(0.1)
 
-    def _update_history(self, copy: Copy, reply: Reply) -> None:
+    def _update_history(self, copy: Copy, reply: Reply) -> bool:
         waiting = self._hold.states_of(copy.history_id) - {"delivered"}
-        if not waiting:
-            self._history.set_outcome(copy.history_id, "delivered", str(reply))
-        elif waiting == {"quarantined"}:
-            self._history.set_outcome(copy.history_id, "quarantined", str(reply))
-        else:
-            self._history.set_outcome(copy.history_id, "held", str(reply))
+        status: Status = "held" if waiting - {"quarantined"} else "quarantined"
+        return self._history.set_outcome(
+            copy.history_id, status if waiting else "delivered", str(reply)
+        )
 
     async def _send_mail(self, copy: Copy, raw: bytes) -> Reply:
         return (await self._router.send(copy.envelope, raw))[copy.recipient]

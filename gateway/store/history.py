@@ -165,11 +165,11 @@ class History:
         with self._engine.connect() as connection:
             return [tuple(row) for row in connection.execute(query.group_by(*keys))]
 
-    def set_outcome(self, entry_id: str, status: Status, reply: str) -> None:
-        """Record what became of a message that was held."""
+    def set_outcome(self, entry_id: str, status: Status, reply: str) -> bool:
+        """Record what became of a message that was held. False if it has no row."""
         update = history.update().where(history.c.id == entry_id).values(status=status, reply=reply)
         with self._engine.begin() as connection:
-            connection.execute(update)
+            return bool(connection.execute(update).rowcount)
 
     def prune(self, settings: HistorySettings) -> None:
         now = datetime.now(UTC)

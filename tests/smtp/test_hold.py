@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from sqlalchemy.exc import OperationalError
 
@@ -49,6 +51,15 @@ def test_quarantine_is_stored_before_the_250_and_a_release_delivers_once(start, 
     assert (arrival.header("X-Spam-Flag"), arrival.header("X-Spam-Level")) == (None, "")
     assert arrival.header("X-Spam-Status") == "No, score=12.0 required=5.0"
     assert relay.hold.body(copy.id) is None
+
+
+def test_history_follows_a_delivery_that_was_quicker_than_its_row(start, hop, monkeypatch):
+    add = History.add
+    monkeypatch.setattr(History, "add", lambda *rows: (hop.wait(), time.sleep(0.3), add(*rows)))
+    relay = start(hop, QUARANTINE)
+    relay.talk().send(mail(b"lottery"))
+    relay.hold.release([copy.id for copy in relay.hold.select()])
+    assert wait_for(lambda: relay.entries()[0].status == "delivered", 10)
 
 
 def test_a_held_address_cannot_carry_a_second_command(relay, hop):
