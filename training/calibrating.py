@@ -17,19 +17,19 @@ FALSE_POSITIVE_RATE: dict[Channel, float] = {"mail": 0.0025, "sms": 0.005}
 POINTS_PER_TENFOLD = 5.0  # each further five points makes a false positive ten times rarer
 FEWEST_HAM = 200  # below this, a parent's calibration is the better estimate
 
-_TAIL_SHARE, _SHORTEST_TAIL = 0.05, 20
+_TAIL_SHARE, _SHORTEST_TAIL = 0.025, 10
 _SMALLEST_SPREAD = 0.05
 # With no good mail to go by: flag only what the model puts well on the spam side.
-_UNINFORMED = Calibration(threshold=1.0, slope=POINTS_PER_TENFOLD)
+_UNINFORMED = Calibration(threshold=0.5, slope=POINTS_PER_TENFOLD)
 
 
 def calibrate(channel: Channel, ham_margins: Floats) -> Calibration:
-    if len(ham_margins) <= _SHORTEST_TAIL:
+    if len(ham_margins) < 3 * _SHORTEST_TAIL:
         return _UNINFORMED
     count = max(_SHORTEST_TAIL, int(len(ham_margins) * _TAIL_SHARE))
-    base, *tail = np.sort(ham_margins)[-count - 1 :]
-    spread = max(float(np.mean(tail) - base), _SMALLEST_SPREAD)
+    base, *tail = np.sort(ham_margins)[-count - 1 :].tolist()
+    spread = max(float(np.mean(tail)) - base, _SMALLEST_SPREAD)
     rarer = count / len(ham_margins) / FALSE_POSITIVE_RATE[channel]
-    return Calibration(
-        threshold=float(base) + spread * log(rarer), slope=POINTS_PER_TENFOLD / (spread * log(10))
-    )
+    # From little mail the tail overshoots, so go no further than just past the worst case seen.
+    threshold = min(base + spread * log(rarer), tail[-1] + spread / 2)
+    return Calibration(threshold, slope=POINTS_PER_TENFOLD / (spread * log(10)))

@@ -1,7 +1,9 @@
 """From labelled examples to a calibrated version."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gateway.errors import HauberkError
 from gateway.message import CHANNELS, Channel
@@ -12,6 +14,8 @@ from gateway.scoring.version import Manifest, Version
 from training.calibrating import FEWEST_HAM, calibrate
 from training.examples import Example
 from training.families import fit_function
+
+_REPLAY_HALVED_AT = 1000  # real messages of a channel
 
 
 def fit_version(
@@ -27,6 +31,8 @@ def fit_version(
     training = [example for example in examples if example.side == "training" and example.weight]
     if parent is None and len({example.spam for example in training}) < 2:
         raise HauberkError("training needs both ham and spam: add them with `hauberk learn`")
+    if parent:
+        training = _with_replay_scaled(training)
     model = fit(training, parent=parent.model if parent else None, seed=seed, hardened=hardened)
     # Only a model of the same kind has margins on the same scale.
     alike = parent and (parent.manifest.family, parent.manifest.hardened) == (family, hardened)
@@ -55,12 +61,23 @@ def _calibration(
         if (example.side, example.message.channel) == ("validation", channel)
         and not (example.spam or example.correction or example.adversarial)
     ]
-    real = [example for example in ham if not example.model_written]
-    if len(real) >= FEWEST_HAM:
-        ham = real
-    elif parent:
+    if parent and sum(not example.model_written for example in ham) < FEWEST_HAM:
         return parent.manifest.calibration[channel]
-    return calibrate(channel, model.margins([example.message for example in ham]))
+    # One message a group, or a single chatty sender would set the threshold.
+    distinct = {example.group or example.raw: example.message for example in ham}
+    return calibrate(channel, model.margins(list(distinct.values())))
+
+
+def _with_replay_scaled(examples: Sequence[Example]) -> list[Example]:
+    """The packaged samples stand in for mail that a site lacks, and fade as it gains its own."""
+    real = Counter(e.message.channel for e in examples if not (e.model_written or e.adversarial))
+    scale = {channel: 1 / (1 + real[channel] / _REPLAY_HALVED_AT) for channel in CHANNELS}
+    return [
+        replace(each, weight=each.weight * scale[each.message.channel])
+        if each.model_written
+        else each
+        for each in examples
+    ]
 
 
 def _fingerprint(examples: Sequence[Example]) -> str:

@@ -22,9 +22,11 @@ NOTHING = 0  # the slot of an absent feature; its weight is always zero
 TYPO = "disguise:typo"
 
 # The columns of an encoded text. A pair stands in the row of its second token.
-WORD, SOUND, SPELLING, STYLE, DISGUISE, WORD_PAIR, SOUND_PAIR = range(7)
+COLUMNS = 7
+WORD, SOUND, SPELLING, STYLE, DISGUISE, WORD_PAIR, SOUND_PAIR = range(COLUMNS)
 
-_ROW = Struct("=7q")
+_ROW = Struct(f"={COLUMNS}q")
+_NO_ROWS = np.zeros((0, COLUMNS), np.int64)
 _STEM = 5
 _CACHED_CHUNKS = 60_000
 _LONGEST_CACHED = 40
@@ -72,15 +74,15 @@ class Encoder(dict[str, bytes]):
 
     def text(self, text: str) -> Slots:
         """One row a token."""
-        packed = bytearray().join(map(self.__getitem__, chunks(text)))
-        rows = np.frombuffer(packed, np.int64).reshape(-1, 7)
-        # Until now the pair columns hold the factor that shifts a slot past the token's bytes.
-        spellings, pairs = rows[:, :SPELLING], rows[:, WORD_PAIR:]
-        pairs[1:] = (spellings[:-1] * pairs[1:] + spellings[1:]) % SLOTS
-        pairs[:1] = NOTHING
-        sounds = rows[:, SOUND::5]
-        sounds *= sounds != rows[:, WORD::5]
-        return rows
+        return _unpack(map(self.__getitem__, chunks(text))) if text.strip() else _NO_ROWS
+
+    def words(self, words: Sequence[str]) -> tuple[Slots, Slots]:
+        """The rows of many words, each as if it stood alone, and where each word's rows end."""
+        packed = [self[word] for word in words]
+        ends = np.cumsum([len(each) // _ROW.size for each in packed], dtype=np.int64)
+        rows = _unpack(packed)
+        rows[ends[ends < len(rows)], WORD_PAIR:] = NOTHING
+        return rows, ends
 
     def chunk_of_each_row(self, text: str) -> list[str]:
         """What to show for each row: its chunk, or in a run of Han characters the character."""
@@ -127,9 +129,21 @@ def in_heading(slots: Slots) -> Slots:
     return (slots + _HEADING_SHIFT) % SLOTS
 
 
+def _unpack(packed: Iterable[bytes]) -> Slots:
+    rows = np.frombuffer(bytearray().join(packed), np.int64).reshape(-1, COLUMNS)
+    # Until now the pair columns hold the factor that shifts a slot past the token's bytes.
+    singles, pairs = rows[:, : SOUND + 1], rows[:, WORD_PAIR:]
+    pairs[1:] = (singles[:-1] * pairs[1:] + singles[1:]) % SLOTS
+    pairs[:1] = NOTHING
+    # Outside Chinese a word is its own sound, and must not count twice.
+    for sound, word in ((SOUND, WORD), (SOUND_PAIR, WORD_PAIR)):
+        rows[:, sound] *= rows[:, sound] != rows[:, word]
+    return rows
+
+
 def _shift(name: str) -> int:
     return pow(256, len(name.encode(errors="replace")), SLOTS)
 
 
-def _fact_slots(facts: Iterable[str]) -> Slots:
-    return np.fromiter(map(fact_slot, facts), np.int64)
+def _fact_slots(facts: Sequence[str]) -> Slots:
+    return np.array([fact_slot(fact) for fact in facts], np.int64)

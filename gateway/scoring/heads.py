@@ -3,8 +3,8 @@
 Serving, evidence and fitting all start from these terms, so they cannot disagree.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +18,13 @@ from gateway.scoring.features import (
     fact_slot,
     in_heading,
 )
+from gateway.scoring.model import Floats
 from gateway.scoring.windows import best_window, damped
 
 Weights = NDArray[Any]
 
-BIAS = np.array([fact_slot("bias")])
+BIAS = fact_slot("bias")
+# Fixed, so that one more signal never dilutes the others.
 FACT_WORTH = 0.25
 
 
@@ -31,41 +33,85 @@ class Terms(NamedTuple):
     worth: float  # what each slot's weight is multiplied by
 
 
-Head = Callable[[Weights, Slots], Terms]
+class Context(NamedTuple):
+    """What counts for every view of a message. No edit to the body lowers it."""
+
+    heading: Terms
+    facts: Terms
+    routing: Terms
+    bias: Terms = Terms(np.array([BIAS]), 1.0)
 
 
-def window_head(weights: Weights, text: Slots) -> Terms:
+class Head(Protocol):
+    def terms(self, weights: Weights, text: Slots) -> Terms:
+        """What the score of an encoded text is the sum of."""
+
+    def by_row(self, weights: Weights, text: Slots) -> Floats:
+        """The same sum, shared out among the tokens."""
+
+
+class WindowHead:
     """The most spam-like stretch of a text. Padding cannot lower it."""
-    return stretch_terms(text[best_window(weights.take(text))])
+
+    def terms(self, weights: Weights, text: Slots) -> Terms:
+        return stretch_terms(text[best_window(weights.take(text))])
+
+    def by_row(self, weights: Weights, text: Slots) -> Floats:
+        window = best_window(weights.take(text))
+        slots, worth = stretch_terms(text[window])
+        rows = np.zeros(len(text))
+        rows[window] = worth * weights.take(slots).sum(axis=1)
+        return rows
+
+
+class WholeHead:
+    """Every feature of a text, once. It weighs a long message's good parts against its bad."""
+
+    def terms(self, weights: Weights, text: Slots) -> Terms:
+        return distinct_terms(text)
+
+    def by_row(self, weights: Weights, text: Slots) -> Floats:
+        _, feature, repeats = np.unique(text, return_inverse=True, return_counts=True)
+        shares: Floats = (weights.take(text) / repeats[feature]).sum(axis=1)
+        return distinct_terms(text).worth * shares
+
+
+HEADS: dict[str, Head] = {"whole": WholeHead(), "window": WindowHead()}
 
 
 def stretch_terms(rows: Slots) -> Terms:
     inside = rows.copy()
     inside[:1, WORD_PAIR:] = NOTHING
-    return Terms(inside.ravel(), damped(len(rows)))
+    return Terms(inside, damped(len(rows)))
 
 
-def whole_head(_weights: Weights, text: Slots) -> Terms:
-    """Every feature of a text, once. It weighs a long message's good parts against its bad."""
-    ordered = np.sort(text.astype(np.int32), axis=None)
-    distinct = ordered[1:][ordered[1:] != ordered[:-1]]  # the first is NOTHING
+def distinct_terms(text: Slots) -> Terms:
+    # np.unique takes several times as long on a message's worth of slots.
+    ordered = text.astype(np.int32).ravel()
+    ordered.sort()
+    distinct = ordered[1:][ordered[1:] != ordered[:-1]]  # the lowest is always NOTHING
     return Terms(distinct, damped(len(distinct) / 3))
 
 
-def context_terms(message: Encoded) -> list[Terms]:
-    """What counts for every view of a message. No edit to the body changes it."""
-    heading = message.heading[message.heading != NOTHING]
-    return [
-        Terms(np.concatenate((heading, in_heading(heading))), damped(2 * len(message.heading))),
+def trait_terms(view: EncodedView) -> Terms:
+    return Terms(view.traits, damped(len(view.traits)))
+
+
+def context_terms(message: Encoded) -> Context:
+    heading = message.heading
+    if len(heading):
+        heading = heading[heading != NOTHING]
+        heading = np.concatenate((heading, in_heading(heading)))
+    return Context(
+        Terms(heading, damped(2 * len(message.heading))),
         Terms(message.facts, FACT_WORTH),
         Terms(message.routing, damped(len(message.routing))),
-        Terms(BIAS, 1.0),
-    ]
+    )
 
 
-def view_terms(head: Head, weights: Weights, view: EncodedView) -> list[Terms]:
-    return [head(weights, view.text), Terms(view.traits, damped(len(view.traits)))]
-
-
-def total(weights: Weights, terms: list[Terms]) -> float:
-    return sum(worth * float(weights.take(slots).sum()) for slots, worth in terms if len(slots))
+def total(weights: Weights, terms: Iterable[Terms]) -> float:
+    score = 0.0
+    for slots, worth in terms:
+        if len(slots):
+            score += worth * float(np.add.reduce(weights.take(slots), axis=None))
+    return score

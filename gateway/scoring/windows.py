@@ -10,42 +10,46 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.scoring.features import WORD_PAIR
+from gateway.scoring.features import COLUMNS, WORD_PAIR
 
-LENGTHS = np.array([0, 2, 3, 4, 6, 8, 11, 14, 18, 23, 30, 40, 54, 72, 96, 128])
+LENGTHS = np.array([2, 3, 4, 6, 8, 11, 14, 18, 23, 30, 40, 54, 72, 96, 128])
+LONGEST = int(LENGTHS[-1])
 # Added to a length before its root divides a sum, so that a few words alone prove little.
-DAMPING = 16
-_BLOCK = 4096  # starts tried at once, which bounds memory on huge texts
+_DAMPING = 16
+_BLOCK = 1024  # starts tried at once, which bounds memory on huge texts
 
 
 def damped(count: Any) -> Any:
-    """What each of `count` features is worth."""
-    return (count + DAMPING) ** -0.5
+    """What each of `count` tokens is worth."""
+    return (count + _DAMPING) ** -0.5
 
 
 _WORTH = damped(LENGTHS)[:, None]
 _ENDS = LENGTHS[:, None] + np.arange(_BLOCK)
+_ALL = np.ones(COLUMNS)
+_PAIRS = (np.arange(COLUMNS) >= WORD_PAIR) * 1.0
 
 
 def best_window(weights: NDArray[Any]) -> slice:
-    """Find the rows with the highest damped sum, given each feature's weight in an encoded text."""
+    """The rows with the highest damped sum, or none if no sum is positive.
+
+    `weights` holds the weight of each feature of an encoded text.
+    """
     count = len(weights)
-    up_to = np.full(count + LENGTHS[-1] + 1, -np.inf)
+    weights = weights.astype(np.float64)
+    # A window that runs past the end sums to minus infinity.
+    up_to = np.full(count + LONGEST + 1, -np.inf)
     up_to[0] = 0
-    np.cumsum(weights @ _ALL, out=up_to[1 : count + 1])
-    before = up_to[:count] + weights @ _PAIRS
+    np.add.accumulate(weights.dot(_ALL), out=up_to[1 : count + 1])
+    before = up_to[:count] + weights.dot(_PAIRS)
     best, window = 0.0, slice(0, 0)
     for first in range(0, count, _BLOCK):
         starts = before[first : first + _BLOCK]
-        scores = up_to[first:].take(_ENDS[1:, : len(starts)])
+        scores = up_to[first:].take(_ENDS[:, : len(starts)])
         scores -= starts
-        scores *= _WORTH[1:]
+        scores *= _WORTH
         size, start = divmod(int(scores.argmax()), len(starts))
         if scores[size, start] > best:
             best = scores[size, start]
-            window = slice(first + start, first + start + int(LENGTHS[size + 1]))
+            window = slice(first + start, first + start + int(LENGTHS[size]))
     return window
-
-
-_ALL = np.ones(7)
-_PAIRS = (np.arange(7) >= WORD_PAIR) * 1.0

@@ -16,6 +16,8 @@ from scipy.sparse import csr_array
 
 from gateway.scoring.model import Floats
 
+_EPOCHS = 8
+
 
 @dataclass(frozen=True, slots=True)
 class Prior:
@@ -27,18 +29,23 @@ class Prior:
     highest: Floats
 
 
-def solve(
-    rows: csr_array, spam: NDArray[np.bool_], costs: Floats, prior: Prior, seed: int, epochs: int
-) -> Floats:
+@dataclass(frozen=True, slots=True)
+class Problem:
+    rows: csr_array
+    aims: Floats  # a row should score at least a positive aim, and at most a negative one
+    costs: Floats  # of falling short
+
+
+def solve(problem: Problem, prior: Prior, seed: int) -> Floats:
     # One record a feature keeps what each step needs in one cache line.
-    state = np.stack((prior.centre, prior.freedom, prior.lowest, prior.highest), axis=1)
-    state = state.astype(np.float32)
-    signs = np.where(spam, 1.0, -1.0)
-    duals = np.zeros(len(signs))
-    order = np.random.default_rng(seed)
-    for _ in range(epochs):
-        visits = order.permutation(len(signs))
-        _epoch(rows.indptr, rows.indices, rows.data, signs, costs, visits, duals, state)
+    columns = (prior.centre, prior.freedom, prior.lowest, prior.highest)
+    state = np.stack(columns, axis=1, dtype=np.float32)
+    rows, aims, costs = problem.rows, problem.aims, problem.costs
+    duals = np.zeros(len(aims))
+    random = np.random.default_rng(seed)
+    for _ in range(_EPOCHS):
+        order = random.permutation(len(aims))
+        _epoch(rows.indptr, rows.indices, rows.data, aims, costs, order, duals, state)
     return np.clip(state[:, 0], state[:, 2], state[:, 3])
 
 
@@ -46,24 +53,24 @@ def _visit_rows(
     starts: NDArray[Any],
     features: NDArray[Any],
     values: Floats,
-    signs: Floats,
+    aims: Floats,
     costs: Floats,
-    visits: NDArray[Any],
+    order: NDArray[Any],
     duals: Floats,
     state: Floats,
 ) -> None:
-    for row in visits:
-        slack = 0.5 / costs[row]
+    for row in order:
+        sign, slack = np.sign(aims[row]), 0.5 / costs[row]
         margin, curvature = 0.0, slack
         for at in range(starts[row], starts[row + 1]):
             feature, value = features[at], values[at]
             margin += value * min(max(state[feature, 0], state[feature, 2]), state[feature, 3])
             curvature += value * value * state[feature, 1]
-        step = max((1 - signs[row] * margin - slack * duals[row]) / curvature, -duals[row])
+        step = max((sign * (aims[row] - margin) - slack * duals[row]) / curvature, -duals[row])
         if step:
             duals[row] += step
             for at in range(starts[row], starts[row + 1]):
-                state[features[at], 0] += step * signs[row] * values[at] * state[features[at], 1]
+                state[features[at], 0] += step * sign * values[at] * state[features[at], 1]
 
 
-_epoch = numba.njit(_visit_rows, nogil=True)
+_epoch = numba.njit(_visit_rows)

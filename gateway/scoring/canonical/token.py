@@ -10,6 +10,7 @@ SPACED = "disguise:spaced"
 SPLIT = "disguise:split"
 STYLED = "disguise:styled"
 SYMBOLS = "disguise:symbols"
+DISGUISES = (ACCENT, BIDI, INVISIBLE, LEET, LOOK_ALIKE, SPACED, SPLIT, STYLED, SYMBOLS)
 
 
 class Token(NamedTuple):

@@ -1,0 +1,77 @@
+"""What is believed of each weight before fitting: where it starts, its freedom and its bounds."""
+
+import numpy as np
+
+from gateway.scoring.canonical.token import DISGUISES
+from gateway.scoring.features import NOTHING, SLOTS, TYPO, fact_slot
+from gateway.scoring.heads import BIAS, FACT_WORTH
+from gateway.scoring.model import Floats
+from training.window.lessons import Lessons
+from training.window.solver import Prior
+
+# Each signal's starting worth in margin. Several hardly occur in public corpora, so fitting
+# alone would leave them at nothing.
+_SIGNALS = {
+    0.6: """link-look-alike-domain sender-look-alike-domain link-brand-in-domain
+        sender-brand-in-domain link-holds-a-page password-field active-attachment
+        executable-attachment svg-attachment dmarc-fail styled-letters-in-header
+        name-claims-brand""",
+    0.3: """html-attachment qr-link archive-attachment sender-domain-cannot-exist spf-fail
+        repeated-from-or-subject many-parts name-claims-other-domain link-to-ip-address
+        link-unrelated-to-claimed-brand link-text-names-other-domain link-text-names-brand
+        link-disguises-its-host much-hidden-text replies-go-to-other-freemail""",
+    0.1: "spf-softfail dkim-fail",
+    0.0: "malformed-mime attachment-not-read",
+}
+SIGNAL_MARGINS = {name: worth for worth, names in _SIGNALS.items() for name in names.split()}
+_SIGNAL_SLOTS = [fact_slot(name) for name in SIGNAL_MARGINS]
+_DISGUISE_SLOTS = [fact_slot(mark) for mark in (TYPO, *DISGUISES)]
+
+_LIMIT = 15.0  # about the most that a stored weight can hold
+# In a hardened model no word can pull a window down, and none can pull a whole text far.
+_LOWEST_WORD = {"window": 0.0, "whole": -0.2}
+
+# Freedom, as multiples of a word's. Routing headers say much about one site's mail. Traits are
+# few and easily overfitted. A disguise is evidence only if its weight can keep up with the words.
+_ROUTING, _FACT, _DISGUISE = 4.0, 0.5, 10.0
+# A window goes by the sound of Chinese, which homophones and pinyin leave as it was.
+_HAN_SPELLING_IN_WINDOW = 0.1
+
+
+def first_weights() -> Floats:
+    weights = np.zeros(SLOTS)
+    weights[_SIGNAL_SLOTS] = np.array(list(SIGNAL_MARGINS.values())) / FACT_WORTH
+    return weights
+
+
+def prior(
+    lessons: Lessons, head: str, centre: Floats, *, hardened: bool, hardened_parent: bool
+) -> Prior:
+    lowest = np.full(SLOTS, _LOWEST_WORD[head] if hardened else -_LIMIT)
+    highest = np.full(SLOTS, _LIMIT)
+    # A hardened parent's weight below the bound belongs to a trait that this data may lack.
+    if hardened_parent:
+        lowest = np.minimum(lowest, centre)
+    lowest[lessons.routing_slots] = lowest[lessons.fact_slots] = lowest[BIAS] = -_LIMIT
+    lowest[_SIGNAL_SLOTS] = lowest[_DISGUISE_SLOTS] = 0
+    lowest[NOTHING] = highest[NOTHING] = 0
+
+    freedom = _freedom(lessons)
+    if head == "window":
+        freedom[lessons.han_slots] *= _HAN_SPELLING_IN_WINDOW
+    return Prior(centre, freedom, lowest, highest)
+
+
+def _freedom(lessons: Lessons) -> Floats:
+    """Rare features, and those that lean to one class (Wang and Manning, 2012), move most."""
+    (in_ham, ham), (in_spam, spam) = lessons.presence(spam=False), lessons.presence(spam=True)
+    messages = ham + spam + 2
+    rarity = 1.5 * np.log(messages / (in_ham + in_spam + 1)) / np.log(messages)
+    smoothing = 2 / messages
+    lean = np.abs(np.log((in_spam / (spam + 1) + smoothing) / (in_ham / (ham + 1) + smoothing)))
+    freedom: Floats = (rarity + 0.1) * (lean + 0.3)
+    freedom[lessons.routing_slots] *= _ROUTING
+    freedom[lessons.fact_slots] *= _FACT
+    freedom[_DISGUISE_SLOTS] *= _DISGUISE
+    freedom[BIAS] = 1
+    return freedom
