@@ -1,5 +1,6 @@
 """Copies that the milter takes from the mail server, and how it knows them when they come back."""
 
+import asyncio
 import hashlib
 import re
 from collections.abc import Collection
@@ -51,20 +52,16 @@ def _keys(assessment: Assessment, recipients: Collection[str]) -> dict[str, str]
     }
 
 
-def claimed_id(mail: Mail) -> str | None:
-    """The id in the newest Received field of ours. Anyone can write one."""
+async def is_from_the_hold(hold: Hold, mail: Mail) -> bool:
+    """Anyone can write our Received, so the hold must be sending that copy at this very moment."""
     hops = (value for name, value in mail.headers if name.lower() == b"received")
-    found = next(filter(None, map(_OUR_RECEIVED.search, hops)), None)
-    return found[1].decode() if found else None
-
-
-def is_on_its_way(hold: Hold, history_id: str, recipients: Collection[str]) -> bool:
-    """Whether the hold is sending this very copy at this moment. It blocks."""
-    return len(recipients) == 1 and bool(
-        hold.count(
-            held.c.history_id == history_id,
-            held.c.recipient == next(iter(recipients)).lower(),
-            held.c.state == "queued",
-            held.c.claimed_until > datetime.now(UTC),
-        )
+    ours = next(filter(None, map(_OUR_RECEIVED.search, hops)), None)
+    if ours is None or len(mail.recipients) != 1:
+        return False
+    on_its_way = (
+        held.c.history_id == ours[1].decode(),
+        held.c.recipient == next(iter(mail.recipients)).lower(),
+        held.c.state == "queued",
+        held.c.claimed_until > datetime.now(UTC),
     )
+    return await asyncio.to_thread(hold.count, *on_its_way) > 0

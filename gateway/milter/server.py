@@ -11,7 +11,7 @@ from gateway.addresses import parse_ip
 from gateway.advice import advise
 from gateway.envelope import Client
 from gateway.milter import wire
-from gateway.milter.holding import claimed_id, hold_copies, is_on_its_way
+from gateway.milter.holding import hold_copies, is_from_the_hold
 from gateway.milter.session import Mail, Session
 from gateway.milter.settings import MilterSettings
 from gateway.pipeline import Assessment, Pipeline
@@ -78,8 +78,7 @@ class Milter(Plug):
             return wire.refuse(_TRY_AGAIN)
 
     async def _answer(self, mail: Mail, terms: wire.Terms) -> bytes:
-        ours = claimed_id(mail)
-        if ours and await asyncio.to_thread(is_on_its_way, self._hold, ours, mail.recipients):
+        if await is_from_the_hold(self._hold, mail):
             return wire.CONTINUE
         raw, pipeline = mail.content(keeps_space=terms.keeps_space), self._pipeline
         can_refuse = not _is_already_queued(mail.client)

@@ -70,7 +70,7 @@ class Terms:
         space = b" " if self.keeps_space else b""
         edits = []
         for name in map(str.encode, changes.remove):
-            # The last goes first, since mail servers differ on whether a deleted field still counts.
+            # The last goes first, as mail servers differ on whether a deleted field still counts.
             count = len(_values(headers, name))
             edits += [_edit(b"m", number, name, b"") for number in range(count, 0, -1)]
         added = [(name.encode(), value.encode()) for name, value in changes.add]

@@ -30,7 +30,7 @@ def decode_text(data: bytes, charset: str) -> str:
     """Raises ValueError for a charset that does not exist."""
     charset = charset.lower()
     if charset == "gsm":
-        first, *escaped = codecs.charmap_decode(data, "strict", _GSM)[0].split("\x1b")  # type: ignore[arg-type]
+        first, *escaped = codecs.charmap_decode(data, "strict", _GSM)[0].split("\x1b")
         return first + "".join(_GSM_ESCAPED.get(run[:1], run[:1]) + run[1:] for run in escaped)
     try:
         return data.decode(_NAMES.get(charset, charset), "replace")

@@ -47,8 +47,7 @@ async def take_in(pipeline: Pipeline, hold: Hold, name: str, source: Source, tex
     try:
         is_new = await asyncio.to_thread(hold.add, (assessment.raw, [copy]))
     except Exception as error:
-        # The error's own text can quote the row, and with it the message.
-        log_event("the hold cannot be written", logging.ERROR, error=type(error).__name__)
+        log_event("the hold cannot be written", logging.ERROR, error=str(error))
         pipeline.record(assessment, "deferred", "503 The text cannot be stored just now")
         return False
     if is_new:

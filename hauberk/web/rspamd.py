@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 import zstandard
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from gateway.advice import advise
 from gateway.errors import HauberkError
@@ -15,6 +15,7 @@ from gateway.rspamd import check_reply, envelope_of
 from gateway.store.labels import ADMIN
 from hauberk.serving.services import Services
 from hauberk.web.access import MayLearn, MayScan, Shared
+from hauberk.web.deadline import body_within
 
 _UPLOAD_SECONDS = 120
 
@@ -59,12 +60,7 @@ def _headers(request: Request) -> list[tuple[str, str]]:
 
 
 async def _message(request: Request, services: Services) -> bytes:
-    try:
-        async with asyncio.timeout(_UPLOAD_SECONDS):
-            body = await request.body()
-    except TimeoutError as error:
-        raise HTTPException(408, "the message took too long to arrive") from error
-    headers = request.headers
+    body, headers = await body_within(request, _UPLOAD_SECONDS), request.headers
     if "File" in headers or "Path" in headers or "Shm" in headers:
         raise HauberkError("send the message in the body; Hauberk opens no file for a client")
     compression = headers.get("Compression") or headers.get("Content-Encoding", "identity")

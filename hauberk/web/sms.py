@@ -12,9 +12,11 @@ from gateway.sms.incoming import Call, read_text
 from gateway.sms.intake import take_in
 from gateway.sms.proof import is_genuine
 from hauberk.web.access import Shared, client_of
+from hauberk.web.deadline import body_within
 
 # Room for 255 concatenated parts in percent-encoded UCS-2, and Jasmin's copy in hexadecimal.
 _LARGEST_REQUEST = 256 * 1024
+_UPLOAD_SECONDS = 30
 
 router = APIRouter(tags=["SMS"], max_body_size=_LARGEST_REQUEST)
 
@@ -27,7 +29,7 @@ async def receive_text(name: str, request: Request, services: Shared) -> Respons
         return JSONResponse({"error": "there is no such SMS source"}, 404)
     headers, scope = dict(request.headers), request.scope
     url = f"{scope['scheme']}://{headers.get('host')}{scope['path']}"
-    call = Call(url, scope["query_string"], headers, await request.body())
+    call = Call(url, scope["query_string"], headers, await body_within(request, _UPLOAD_SECONDS))
     dialect = source.dialect
     try:
         if not is_genuine(call, source):

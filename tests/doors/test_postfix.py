@@ -36,7 +36,7 @@ MODES = [*MILTERS, "proxy-filter", "speed-adjust", "content-filter"]
 
 
 @contextlib.contextmanager
-def installed(mode):
+def installed(mode, more_main_cf=""):
     front, relay, back, milter = free_ports(4)
     with open_folder() as root, NextHop() as hop:
         changes = {10025: relay, 10026: back, 11332: milter}
@@ -57,7 +57,7 @@ def installed(mode):
             keyword_gateway(
                 root / "hauberk", config + POLICY, options=["--listen", listen]
             ) as gate,
-            Postfix.start(root, front, hop.port, main, master) as postfix,
+            Postfix.start(root, front, hop.port, main + more_main_cf, master) as postfix,
         ):
             hold = Hold(gate.database)
             yield SimpleNamespace(mode=mode, hop=hop, gateway=gate, postfix=postfix, hold=hold)
@@ -245,3 +245,17 @@ def test_mail_waits_while_hauberk_fails_or_is_down(mode):
         with pytest.raises(smtplib.SMTPException, match="451"):
             site.postfix.send(mail(b"Hello"))
         assert settled(site, 0) == {}
+
+
+def test_the_milter_passes_a_logged_in_user_and_does_not_bounce_local_mail():
+    with installed("milter", "non_smtpd_milters = $smtpd_milters\n") as site:
+        with contextlib.closing(site.postfix.connect()) as client:
+            client.ehlo()
+            assert client.docmd("XCLIENT", "LOGIN=ann")[0] == 220
+            client.ehlo()
+            client.sendmail("ann@example.org", ["bob@example.org"], mail(b"jackpot"))
+        envelope = ("-f", "ann@sender.example", "cy@example.org")
+        etc = site.postfix.root / "etc"
+        run("sendmail", "-C", etc, *envelope, stdin=mail(b"jackpot"), check=True)
+        assert [copy.recipient for copy in quarantined(site)] == ["cy@example.org"]
+        assert settled(site, 1)["bob@example.org"].header("X-Spam-Status") is None

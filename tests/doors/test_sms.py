@@ -14,6 +14,7 @@ import httpx
 import pytest
 from twilio.request_validator import RequestValidator
 
+from gateway.store.history import History
 from gateway.store.hold import Hold, held
 from tests.support.next_hop import NextHop
 from tests.support.programs import keyword_gateway
@@ -227,6 +228,13 @@ def test_sure_spam_waits_in_quarantine_until_it_is_released(site):
     assert (
         headers["X-Hauberk-Signature"] == "sha256=" + hmac.digest(b"outbound", body, "sha256").hex()
     )
+
+
+def test_the_history_says_that_a_text_was_delivered(site):
+    for number in range(20):
+        send(site, f"Text {number}")
+    history, ids = History(site.gateway.database), [each["id"] for each in forwarded(site, 20)]
+    wait_for(lambda: all((row := history.get(id_)) and row.status == "delivered" for id_ in ids))
 
 
 def test_a_text_that_cannot_be_judged_still_goes_on(site):

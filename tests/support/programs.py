@@ -38,6 +38,7 @@ smtp_dns_support_level = disabled
 smtpd_peername_lookup = no
 smtpd_authorized_xclient_hosts = 127.0.0.1
 in_flow_delay = 0
+notify_classes =
 """
 
 
