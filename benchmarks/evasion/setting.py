@@ -9,18 +9,16 @@ from pathlib import Path
 from random import Random
 
 import gateway
-from benchmarks.peers.corpora import labelled_mail
 from gateway.message import Channel, Reader
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.scoring.version import Version
 from hardening.attacks import Attack
 from hardening.loop import harden
-from training.dataset import examples_from_paths
 from training.examples import Example
 from training.fitting import fit_version
+from training.reference import MAIL_SETS, SMS_SETS, read_split
 from training.splits import with_sides
 
-MAIL_SETS, SMS_SETS = ("spamassassin", "modern"), ("sms-en", "sms-zh")
 READER = Reader()
 _ATTACKERS_HAM = 1000
 
@@ -103,12 +101,4 @@ def built_version(kind: str, train: Sequence[Example], seed: int, folder: Path) 
 
 
 def _read(corpora: Path, split: str) -> list[Example]:
-    examples = [
-        Example(raw, READER.read(raw), spam, source=name)
-        for name in MAIL_SETS
-        for raw, spam in labelled_mail(corpora, name, split)
-    ]
-    for name in SMS_SETS:
-        table = corpora / name / f"{split}.tsv"
-        examples += examples_from_paths(READER, [table], channel="sms", source=name)
-    return examples
+    return [e for name in MAIL_SETS + SMS_SETS for e in read_split(corpora, name, split, READER)]

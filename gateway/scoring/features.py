@@ -31,6 +31,10 @@ _STEM = 5
 _CACHED_CHUNKS = 60_000
 _LONGEST_CACHED = 40
 _HEADING_SHIFT = 700_001
+# The largest public set of SMS spam is lemmatised, so a bare "be" would come to mean spam.
+_AUXILIARIES = dict.fromkeys(("am", "is", "are", "was", "were", "been"), "be") | dict.fromkeys(
+    ("has", "had"), "have"
+)
 
 Slots = NDArray[np.int64]
 
@@ -102,6 +106,8 @@ class Encoder(dict[str, bytes]):
 
     def _pack(self, token: Token) -> bytes:
         word, sound, marks = token
+        if word in _AUXILIARIES:
+            word = sound = _AUXILIARIES[word]
         spelling = style = disguise = NOTHING
         repaired = self.repair(word)
         if repaired != word:

@@ -22,6 +22,8 @@ COMMANDS = (
     "scan",
     "learn",
     "corpus",
+    "train",
+    "evaluate",
     "harden",
     "attack",
     "models",

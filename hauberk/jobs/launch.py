@@ -13,6 +13,7 @@ from hauberk.site import Site
 # Each is called as function(site, job: RunningJob, **options) and returns what JSON can hold.
 KINDS = {
     "harden": "hauberk.jobs.hardening:harden",
+    "train": "hauberk.jobs.training:train",
 }
 
 
