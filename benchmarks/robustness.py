@@ -11,10 +11,10 @@ from pathlib import Path
 
 from benchmarks.evasion import strength
 from benchmarks.evasion.peers import peers_table
-from benchmarks.evasion.setting import Setting, built_version, load_version, progress, read_corpora
 from benchmarks.evasion.tables import clean_table, evasion_tables
 from benchmarks.peers import PEERS
 from benchmarks.peers.corpora import training_for
+from benchmarks.setting import Setting, built_version, load_version, progress, read_corpora
 
 _TABLES = {
     "evasion": evasion_tables,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from gateway.message import Reader
+from gateway.message import Message, Reader, View
 from gateway.scoring import starter
 from gateway.scoring.version import Version
 from hardening.loop import harden
@@ -19,14 +19,16 @@ from training.reference import MAIL_SETS, SMS_SETS, read_split
 from training.splits import with_sides, without_near_duplicates
 
 # Mail of 2002 says less about today's than the samples that were written to fill the gaps.
-_WEIGHTS = {"spamassassin": 0.5, "enron": 0.1, "model-written": 2.0}
+_WEIGHTS = {"spamassassin": 0.5, "enron": 0.1, "mail-as-sms": 0.5, "model-written": 2.0}
 _ENRON_HAM = 3000
+_LONG_SMS = 400  # characters
 _LOOP = LoopSettings(rounds=3, messages=1500)
 
 
 def starter_examples(corpora: Path, reader: Reader) -> list[Example]:
     sets = MAIL_SETS + SMS_SETS
     real = with_sides([e for name in sets for e in read_split(corpora, name, "train", reader)])
+    written = written_examples(reader)
     return [
         replace(
             each,
@@ -34,13 +36,22 @@ def starter_examples(corpora: Path, reader: Reader) -> list[Example]:
             message=replace(each.message, routing=()),
             weight=_WEIGHTS.get(each.source.partition("/")[0], 1.0),
         )
-        for each in (*real, *_office_ham(corpora, reader), *written_examples(reader))
+        for each in (*real, *_office_ham(corpora, reader), *written, *_as_texts(written))
     ]
 
 
+def _as_texts(examples: Sequence[Example]) -> Iterator[Example]:
+    """Scams use the same words by SMS as by mail, and current SMS is scarce."""
+    for each in examples:
+        if each.message.channel == "mail" and each.side == "training":
+            text = each.message.views[0].text[:_LONG_SMS]
+            message = Message("sms", (View(text),))
+            yield replace(each, raw=text.encode(), message=message, source="mail-as-sms")
+
+
 def _office_ham(corpora: Path, reader: Reader) -> list[Example]:
-    """Only Enron-Spam's ham: its spam overlaps the other sets, test splits included."""
-    folders = sorted((corpora / "enron").glob("*/ham"))
+    """Three of Enron-Spam's six mailboxes. The others stand for a new site in benchmarks."""
+    folders = sorted((corpora / "enron").glob("enron[123]/ham"))
     ham = examples_from_paths(reader, ham=folders, source="enron")
     distinct = list({each.group: each for each in ham if each.side == "training"}.values())
     chosen = Random(0).sample(distinct, min(_ENRON_HAM, len(distinct)))

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from joblib import Parallel, delayed
 
-from benchmarks.evasion.setting import READER, Setting, code_digest, digest, progress
+from benchmarks.setting import READER, Setting, code_digest, digest, progress
 from gateway.message import Channel
 from gateway.scoring.version import Version
 from hardening.attacks import ATTACKS, Budget, NotRun, run_attack

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.evasion.cells import counted
-from benchmarks.evasion.setting import MAIL_SETS, READER, Setting, progress
-from benchmarks.evasion.tables import table
+from benchmarks.markdown import table
 from benchmarks.peers import score_with_peer
 from benchmarks.peers.running import Labelled
+from benchmarks.setting import MAIL_SETS, READER, Setting, progress
 from gateway.scoring.model import Floats
 from gateway.scoring.version import Version
 from hardening.attacks import ATTACKS, run_attack
@@ -51,7 +51,7 @@ def peers_table(setting: Setting, peers: Sequence[str], training: Labelled, cach
         clean: dict[bytes, float] = {}
         # One corpus at a time, as the accuracy benchmark asks, so that both share cached answers.
         for source in MAIL_SETS:
-            raws = [each.raw for each in setting.held_out if each.source == source]
+            raws = [each.raw for each in setting.held_out if each.source.startswith(source)]
             clean.update(zip(raws, scorer(raws).tolist(), strict=True))
         line = threshold_at(np.array([clean[each.raw] for each in ham]), _FALSE_POSITIVE_RATE)
         caught = np.array([clean[each.raw] > line for each in spam])

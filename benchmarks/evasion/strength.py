@@ -8,9 +8,9 @@ from random import Random
 import numpy as np
 
 from benchmarks.evasion.cells import Cell, cell, counted, measure
-from benchmarks.evasion.setting import READER, Setting
-from benchmarks.evasion.tables import table, verdict
 from benchmarks.evasion.word_model import fit_word_model
+from benchmarks.markdown import table, verdict
+from benchmarks.setting import READER, Setting
 from gateway.message import CHANNELS
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from hardening.attacks.blind import random_moves

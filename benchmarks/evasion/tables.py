@@ -1,9 +1,10 @@
 """Evasion against its targets, and what hardening costs on clean messages."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from benchmarks.evasion.cells import Result, cell, counted, measure, name_of
-from benchmarks.evasion.setting import Setting
+from benchmarks.markdown import table, verdict
+from benchmarks.setting import Setting
 from gateway.message import CHANNELS
 from training.evaluation import Share, caught_at, evaluate, share
 
@@ -25,15 +26,6 @@ _ROWS: tuple[tuple[str, float | None, float | str | None], ...] = (
 _IMMUNE = 0.9
 _CLEAN_LOSS = 0.005
 _FALSE_POSITIVE_RATES = (0.005, 0.01)
-
-
-def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = (headings, ["---"] * len(headings), *rows)
-    return f"### {title}\n\n" + "".join(f"| {' | '.join(map(str, row))} |\n" for row in lines)
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
 
 
 def evasion_tables(setting: Setting) -> str:

@@ -38,7 +38,7 @@ from training.window.rows import as_matrix
 _NOISED_HAM_WEIGHT = 0.3
 # Chinese notices read much like advertising, and one threshold serves both languages. So Chinese
 # texts are asked to score this much lower, and the others this much higher.
-_CHINESE_SMS_SHIFT = 0.15
+_CHINESE_SMS_SHIFT = 0.35
 
 
 class Lessons:

@@ -72,11 +72,15 @@ def code_digest() -> bytes:
     return digest(path.read_bytes() for path in files).encode()
 
 
+@cache
 def read_corpora(corpora: Path, split: str, seed: int) -> tuple[list[Example], list[Example]]:
     """Messages to learn from and held-out ones. "validation" reads no test file."""
     train = with_sides(_read(corpora, "train"))
-    held_out = _read(corpora, "test") if split == "test" else [e for e in train if e.side == "gate"]
-    train = [each for each in train if each.side != "gate"]
+    if split == "test":
+        held_out = _read(corpora, "test")
+    else:
+        held_out = [each for each in train if each.side == "gate"]
+        train = [each for each in train if each.side != "gate"]
     return Random(seed).sample(train, len(train)), Random(seed).sample(held_out, len(held_out))
 
 
