@@ -20,6 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
+from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.scoring.canonical import chunks, tokens
 from gateway.scoring.model import Floats
 from gateway.scoring.version import Version
@@ -80,6 +81,9 @@ def audit(
         ):
             text = f"Too many labels look wrong: {wrong:,} of {len(sample):,} in {name}; {cure}."
             flipped.append(Reason("flipped-labels", text))
+    if not (swapped or flipped):
+        # Among honest labels, a lean alone picks out hard good mail that the model gets right.
+        suspect &= (scores >= SPAM_THRESHOLD) != spam
     glaring = sorted(np.flatnonzero(suspect), key=lambda row: -abs(scores[row] - _LEANS_SPAM))
     # The last is the narrowest, and so says best what to undo.
     return Audit([(new[row], float(scores[row])) for row in glaring], (swapped or flipped)[-1:])

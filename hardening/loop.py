@@ -5,7 +5,7 @@ of all rounds so far, so that closing one hole does not reopen another.
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
@@ -15,7 +15,7 @@ from gateway.message import Reader
 from gateway.scoring.families import DEFAULT_FAMILY
 from gateway.scoring.version import Version
 from hardening.attacks import ATTACKS, Attack, NotRun, Outcome, add_noise, run_attack
-from hardening.gate.held_out import by_kind, distinct, in_turn
+from hardening.gate.held_out import Kind, by_kind, distinct, in_turn
 from hardening.pace import Pace
 from hardening.settings import LoopSettings
 from hardening.steadying import balanced, with_replay_only, without_drift
@@ -24,6 +24,7 @@ from training.fitting import fit_version
 
 # These search hardest, so they get this many times the messages of the others.
 _MAIN_ATTACKS = {"jsma": 4, "textbugger": 4}
+_SITE_TURNS = 6
 _BATCH = 10
 
 
@@ -86,7 +87,7 @@ def harden(
         started = time.monotonic()
         title = f"Round {number + 1} of {settings.rounds}"
         round_seed = random.randrange(2**31)
-        targets = in_turn(random.sample(each, len(each)) for each in spam_kinds.values())
+        targets = _targets(spam_kinds, random)
         batches = list(_share_out(targets, settings))
         outcomes: list[Outcome] = []
         for done, (attack, batch) in enumerate(batches):
@@ -128,6 +129,15 @@ def harden(
             )
         )
     return Hardened(version, tuple(rounds), cut_short)
+
+
+def _targets(kinds: Mapping[Kind, Sequence[Example]], random: Random) -> list[Example]:
+    """Each channel and language in turn, with more turns for the site's own spam."""
+    lists = []
+    for kind, spam in kinds.items():
+        shuffled, turns = random.sample(spam, len(spam)), 1 if kind.guard else _SITE_TURNS
+        lists += [shuffled[start::turns] for start in range(turns)]
+    return in_turn(lists)
 
 
 def _share_out(

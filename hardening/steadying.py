@@ -78,7 +78,7 @@ def without_drift(version: Version, parent: Version, examples: Sequence[Example]
                 [e.message for e in ham if (e.message.channel, e.model_written) == (channel, kind)]
                 for kind in (False, True)
             )
-            rise = max(0.0, _rise(own, parent, version), _rise(samples, parent, version))
+            rise = max(0.0, _rise(own if len(own) >= _FEWEST_HAM else samples, parent, version))
             calibration[channel] = replace(line, threshold=line.threshold + rise / line.slope)
     return Version.seal(replace(version.manifest, calibration=calibration), version.model)
 
@@ -88,4 +88,6 @@ def _rise(ham: Sequence[Message], before: Version, after: Version) -> float:
     if len(ham) < _FEWEST_HAM:
         return 0.0
     old, new = before.scores(ham), after.scores(ham)
-    return float(np.mean((new - old)[np.argsort(old + new)[-len(ham) // 3 :]]))
+    rises = (new - old)[np.argsort(old + new)[-len(ham) // 3 :]]
+    # Less one standard error, or noise would ratchet the threshold up run after run.
+    return float(rises.mean() - rises.std(ddof=1) / np.sqrt(len(rises)))

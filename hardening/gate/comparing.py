@@ -11,7 +11,7 @@ from hardening.gate.measuring import Measured
 from hardening.gate.paired import Change, Stratum, misses_at_equal_rate, sign_test
 
 Fault = Literal["junked", "missed", "missed_at_equal_rate", "evaded", "evaded_at_equal_rate"]
-EVERYTHING = "all held-out messages"
+EVERYTHING, YOURS = "all held-out messages", "your messages"
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,25 +19,39 @@ class Comparison:
     group: str
     # A fault is absent if the group has no messages to test it on.
     changes: dict[Fault, Change]
+    mostly_guard: bool = False  # of its spam
 
 
 def compare(held_out: HeldOut, rival: Measured, candidate: Measured) -> list[Comparison]:
     """Over everything first, and then in each group, where harm could hide behind the total."""
     return [
-        Comparison(name, dict(_changes(cells, rival, candidate)))
+        Comparison(name, dict(_changes(cells, rival, candidate)), _is_mostly_guard(cells))
         for name, cells in _groups(held_out.cells)
     ]
+
+
+def most_telling(comparisons: Sequence[Comparison], fewest: int) -> Comparison:
+    """The site's own messages if there are enough, since the guard set is not real mail."""
+    for each in comparisons:
+        counts = [each.changes[f].total if f in each.changes else 0 for f in ("junked", "missed")]
+        if each.group == YOURS and min(counts) >= fewest:
+            return each
+    return comparisons[0]
+
+
+def _is_mostly_guard(cells: Sequence[Cell]) -> bool:
+    return sum(len(cell.spam) * (1 if cell.kind.guard else -1) for cell in cells) > 0
 
 
 def _groups(cells: Sequence[Cell]) -> Iterator[tuple[str, Sequence[Cell]]]:
     yield EVERYTHING, cells
     site, guard = ([cell for cell in cells if cell.kind.guard == side] for side in (False, True))
-    if len(site) > 1 and guard:
-        yield "your messages", site
-    if len(guard) > 1 and site:
+    if site and guard:
+        yield YOURS, site
         yield "the guard set", guard
-    if len(cells) > 1:
-        yield from ((str(cell.kind), [cell]) for cell in cells)
+    for own in (site, guard):
+        if len(own) > 1:
+            yield from ((str(cell.kind), [cell]) for cell in own)
 
 
 def _changes(

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from hardening.gate.comparing import EVERYTHING, Comparison, Fault
+from hardening.gate.comparing import EVERYTHING, YOURS, Comparison, Fault, most_telling
 from hardening.gate.paired import Change
 from hardening.settings import GateSettings
 
@@ -29,6 +29,10 @@ Rule = Literal[
 
 # Past twice the margin and this many messages, junked good mail needs no test to refuse.
 _FEW_JUNKED = 2
+# The guard set's spam is written to be hard and crowds the threshold, where any small shift shows.
+_GUARD_MARGIN = 0.1
+# Where a site has spam enough of its own to judge by, the guard set's only shows a collapse.
+_GUARD_BACKSTOP = 0.25
 _WAYS_TO_BE_BETTER = 4
 # With nothing new to learn, another try each night would sooner or later be lucky.
 _RETRY_MARGINS, _RETRY_SIGNIFICANCE = 5, 0.001
@@ -55,10 +59,14 @@ def harms(comparisons: Sequence[Comparison], rival: str, settings: GateSettings)
     junked = everything.changes.get("junked")
     # A model that junks clearly less good mail may catch less for it, if not at equal rates.
     more_careful = junked and junked.is_better(settings.ham_margin, settings.significance)
+    has_own = most_telling(comparisons, settings.min_held_out).group == YOURS
     found: dict[Rule, Reason] = {}
     for each in comparisons:
         significance = settings.significance / (1 if each is everything else len(groups))
-        for rule, text in _harms_in(each, settings, significance, bool(more_careful)):
+        limits = settings
+        if has_own and each.mostly_guard:
+            limits = settings.model_copy(update={"spam_margin": _GUARD_BACKSTOP})
+        for rule, text in _harms_in(each, limits, significance, bool(more_careful)):
             found.setdefault(rule, Reason(rule, text.format(rival=rival)))
     return list(found.values())
 
@@ -78,11 +86,12 @@ def _harms_in(
         if plainly or worse("junked", settings.ham_margin):
             yield "junks-more", f"It junks more good mail than {{rival}}{where}: {_counts(junked)}."
         more_careful |= junked.is_better(settings.ham_margin, settings.significance)
+    live_margin = max(settings.spam_margin, _GUARD_MARGIN if comparison.mostly_guard else 0)
     start = f"It catches less spam than {{rival}}{where}"
     if worse("missed_at_equal_rate"):
         missed = _counts(changes["missed_at_equal_rate"])
         yield "catches-less", f"{start}: at equal false positives it misses {missed}."
-    elif worse("missed") and not more_careful:
+    elif worse("missed", live_margin) and not more_careful:
         yield "catches-less", f"{start}: it misses {_counts(changes['missed'])}."
     if worse("evaded") and worse("evaded_at_equal_rate"):
         passes = _shares(changes["evaded"])
@@ -98,11 +107,11 @@ def slowness(
     return [Reason("too-slow", f"It is too slow beside {rival}: {times}.")]
 
 
-def gains(everything: Comparison, learned: Learned | None, settings: GateSettings) -> list[Reason]:
+def gains(main: Comparison, learned: Learned | None, settings: GateSettings) -> list[Reason]:
     """`learned` is None when no label is new to the active model."""
     significance = settings.significance / _WAYS_TO_BE_BETTER if learned else _RETRY_SIGNIFICANCE
     margins = 1 if learned else _RETRY_MARGINS
-    changes = everything.changes
+    changes = main.changes
 
     def better(fault: Fault, margin: float = settings.spam_margin) -> bool:
         return fault in changes and changes[fault].is_better(margins * margin, significance)
@@ -134,8 +143,8 @@ def gains(everything: Comparison, learned: Learned | None, settings: GateSetting
     return found
 
 
-def no_better(everything: Comparison, has_new_labels: bool) -> Reason:
-    evaded = everything.changes.get("evaded")
+def no_better(main: Comparison, has_new_labels: bool) -> Reason:
+    evaded = main.changes.get("evaded")
     since = "" if has_new_labels else ", which has already learned these labels"
     figures = f": {_shares(evaded)}, which is too little to rely on" if evaded else ""
     return Reason("no-better", f"It is no better than the active model{since}{figures}.")

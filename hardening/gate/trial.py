@@ -8,7 +8,7 @@ import numpy as np
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.scoring.version import Version
 from hardening.gate import rules
-from hardening.gate.comparing import Comparison, compare
+from hardening.gate.comparing import Comparison, compare, most_telling
 from hardening.gate.held_out import HeldOut, distinct
 from hardening.gate.measuring import Attacker, Measured, measure, usable_attacks
 from hardening.gate.paired import sign_test
@@ -21,7 +21,7 @@ ACTIVE, ANCHOR = "the active model", "the anchor model"
 # However short the time, fewer than this would say nothing about attacks.
 _FEWEST_ATTACKED = 10
 # A verdict this near the threshold is a close call, and a move this small is no move.
-_CLOSE_POINTS, _SMALLEST_MOVE = 5.0, 0.5
+_CLOSE_POINTS, _SMALLEST_MOVE = 10.0, 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +32,7 @@ class Ruling:
     incumbent: Measured
     candidate: Measured
     comparisons: Mapping[str, Sequence[Comparison]]  # by rival
+    main: Comparison  # the one against the active model in which a gain must show
     learned: Learned | None
     not_run: Mapping[str, str]
     cut_short: bool
@@ -93,15 +94,16 @@ def try_candidate(
             *rules.slowness(ours.milliseconds, rival.milliseconds, title, settings),
         ):
             objections.setdefault(reason.rule, reason)
-    everything = comparisons[ACTIVE][0]
-    gains = rules.gains(everything, learned, settings)
+    main = most_telling(comparisons[ACTIVE], settings.min_held_out)
+    gains = rules.gains(main, learned, settings)
     return Ruling(
         passed=bool(gains) and not objections,
-        reasons=list(objections.values()) or gains or [rules.no_better(everything, bool(learned))],
+        reasons=list(objections.values()) or gains or [rules.no_better(main, bool(learned))],
         held_out=held_out,
         incumbent=rivals[ACTIVE],
         candidate=ours,
         comparisons=comparisons,
+        main=main,
         learned=learned,
         not_run=not_run,
         cut_short=len(rows) < len(wanted),

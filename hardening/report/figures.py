@@ -7,7 +7,7 @@ from typing import Any
 
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from hardening.attacks import ATTACKS, Outcome
-from hardening.gate.comparing import Comparison
+from hardening.gate.comparing import YOURS, Comparison
 from hardening.gate.measuring import Measured
 from hardening.gate.trial import ACTIVE, ANCHOR, Ruling
 from hardening.probes import EDIT_SHARES, GAMMAS, THETAS
@@ -17,6 +17,7 @@ from hardening.settings import HardeningSettings
 from training.evaluation import Share, share
 
 Data = dict[str, Any]
+Outcomes = Mapping[str, Mapping[int, Outcome]]  # by attack and row
 
 
 def details(finding: Finding, anchor: str, settings: HardeningSettings) -> Data:
@@ -43,9 +44,8 @@ def headline(finding: Finding) -> Data:
     """Shares under the active model and the candidate, for the trend across runs."""
     found: Data = {"last_label": finding.last_label}
     if finding.attempt:
-        everything = finding.attempt.ruling.comparisons[ACTIVE][0].changes
         for fault in ("evaded", "missed", "junked"):
-            if change := everything.get(fault):
+            if change := finding.attempt.ruling.main.changes.get(fault):
                 found[fault] = [change.before / change.total, change.after / change.total]
     return found
 
@@ -53,6 +53,7 @@ def headline(finding: Finding) -> Data:
 def _attempt(attempt: Attempt) -> Data:
     ruling, probes = attempt.ruling, attempt.probes
     held_out = ruling.held_out
+    before, after = (_in_main(ruling, each) for each in (ruling.incumbent, ruling.candidate))
     axes = {"edit_shares": EDIT_SHARES, "thetas": THETAS, "gammas": GAMMAS}
     return {
         "cut_short": attempt.hardened.cut_short or ruling.cut_short or probes is None,
@@ -62,10 +63,12 @@ def _attempt(attempt: Attempt) -> Data:
             "guard": sum(each.label_id is None for each in held_out.examples),
             "attacked": len(ruling.candidate.attacked_rows),
         },
-        "attacks": _attacks(ruling),
+        "main": _comparison(ruling.main),
+        "guard_in_main": ruling.main.group != YOURS,
+        "attacks": _attacks(before, after),
         "any_attack": {
-            "before": _any_attack(ruling.incumbent),
-            "after": _any_attack(ruling.candidate),
+            "before": _any_attack(before),
+            "after": _any_attack(after),
         },
         "not_run": dict(ruling.not_run),
         "against_active": [_comparison(each) for each in ruling.comparisons[ACTIVE]],
@@ -77,17 +80,25 @@ def _attempt(attempt: Attempt) -> Data:
     }
 
 
-def _attacks(ruling: Ruling) -> list[Data]:
+def _in_main(ruling: Ruling, model: Measured) -> Outcomes:
+    examples, everything = ruling.held_out.examples, ruling.main.group != YOURS
+    return {
+        name: {row: o for row, o in by_row.items() if everything or examples[row].label_id}
+        for name, by_row in model.outcomes.items()
+    }
+
+
+def _attacks(before: Outcomes, after: Outcomes) -> list[Data]:
     return [
         {
             "name": name,
             "summary": attack.summary,
             "unseen": attack.unseen,
-            "before": _evasion(ruling.incumbent.outcomes[name].values()),
-            "after": _evasion(ruling.candidate.outcomes[name].values()),
+            "before": _evasion(before[name].values()),
+            "after": _evasion(after[name].values()),
         }
         for name, attack in ATTACKS.items()
-        if name in ruling.candidate.outcomes
+        if after.get(name)
     ]
 
 
@@ -97,9 +108,9 @@ def _evasion(outcomes: Collection[Outcome]) -> Data:
     return asdict(share([each.score_after < SPAM_THRESHOLD for each in caught]))
 
 
-def _any_attack(model: Measured) -> Data:
+def _any_attack(attacks: Outcomes) -> Data:
     by_row = defaultdict(list)
-    for outcomes in model.outcomes.values():
+    for outcomes in attacks.values():
         for row, outcome in outcomes.items():
             by_row[row].append(outcome)
     return _evasion([min(each, key=lambda o: o.score_after) for each in by_row.values()])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from hardening.gate.comparing import EVERYTHING, Comparison
+from hardening.gate.comparing import EVERYTHING, YOURS, Comparison
 from hardening.gate.paired import Stratum, misses_at_equal_rate, sign_test
 from hardening.gate.rules import Learned, gains, harms
 from hardening.settings import GateSettings
@@ -98,3 +98,14 @@ def test_without_new_labels_a_gain_must_be_beyond_nightly_luck():
     assert gain(8, learned=NOTHING_LEARNED)
     assert not gain(8, learned=None)
     assert gain(20, learned=None)
+
+
+def test_the_guard_sets_spam_yields_to_a_sites_own_but_still_shows_a_collapse():
+    def refuses(lost, own):
+        unchanged = dict.fromkeys(("junked", "missed"), change(0, 0, own))
+        guard = Comparison("the guard set", {"missed": change(lost, 0, 100)}, mostly_guard=True)
+        comparisons = [Comparison(EVERYTHING, {}), Comparison(YOURS, unchanged), guard]
+        return bool(harms(comparisons, "the active model", SETTINGS))
+
+    assert [refuses(lost, own=10) for lost in (8, 15, 30)] == [False, True, True]
+    assert [refuses(lost, own=500) for lost in (8, 15, 30)] == [False, False, True]
