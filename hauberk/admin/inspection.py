@@ -82,7 +82,7 @@ def inspect(site: Site, verdict: Verdict, channel: Channel) -> Inspection:
         padding_proof=verdict.padding_proof,
         error=verdict.error,
         evidence=[Evidence(e.kind, _whole(e.text), float(e.weight)) for e in verdict.evidence],
-        reading=verdict.message and _reading(verdict.message, verdict.evidence),
+        reading=_reading(verdict.message, verdict.evidence) if verdict.message else None,
     )
 
 

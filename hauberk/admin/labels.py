@@ -28,12 +28,14 @@ _MOST_DOUBTFUL = 10_000
 
 
 class Filter(BaseModel):
-    reporter: Term = Field("", description=f'A user\'s address, or "{ADMIN_NAME}".')
+    reporter: Term = Field(default="", description=f'A user\'s address, or "{ADMIN_NAME}".')
     batch: Term = ""
-    text: Term = Field("", description="Part of the sender or the subject.")
-    doubtful: bool = Field(False, description="Only what looked wrong to the last hardening run.")
-    offset: int = Field(0, ge=0, le=2**31)
-    limit: int = Field(50, ge=1, le=10_000)
+    text: Term = Field(default="", description="Part of the sender or the subject.")
+    doubtful: bool = Field(
+        default=False, description="Only what looked wrong to the last hardening run."
+    )
+    offset: int = Field(default=0, ge=0, le=2**31)
+    limit: int = Field(default=50, ge=1, le=10_000)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +56,7 @@ class Source:
 
 
 def listing(site: Site, wanted: Filter) -> Listing:
-    conditions = [STANDS_FOR_REPORTER.self_group()]
+    conditions: list[sa.ColumnElement[bool]] = [STANDS_FOR_REPORTER]
     if reporter := wanted.reporter.lower():
         conditions.append(labels.c.reporter == (ADMIN if reporter == ADMIN_NAME else reporter))
     if wanted.batch:
@@ -79,7 +81,7 @@ def sources(site: Site, by: Literal["batch", "reporter"]) -> list[Source]:
     query = sa.select(row[by], *tallies, sa.func.max(row.created)).group_by(row[by])
     with site.database.engine.connect() as connection:
         rows = connection.execute(query.order_by(sa.func.max(row.id).desc()))
-        return [Source(name or ADMIN_NAME, *rest) for name, *rest in rows]
+        return [Source(each[0] or ADMIN_NAME, *each[1:]) for each in rows]
 
 
 def count(site: Site) -> int:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from gateway.errors import HauberkError
 from gateway.learning import learn
 from gateway.message import Channel
-from gateway.policy import Action
+from gateway.policy import ACTIONS, Action
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.store.audit import Actor, Audit
 from gateway.store.history import Entry, History, Status, history, history_addresses
@@ -27,15 +27,17 @@ PAGE_SECONDS = 0.12
 
 
 class Search(BaseModel):
-    sender: Term = Field("", description="An address of the envelope or of From, or part of one.")
-    recipient: Term = Field("", description="An address, or part of one.")
-    subject: Term = Field("", description="Part of the subject.")
-    message_id: Term = Field("", description="A Message-ID, or Hauberk's own id.")
-    verdict: Literal["", "spam", "ham"] | Action = ""
-    status: Literal[""] | Status = ""
-    channel: Literal[""] | Channel = ""
-    before: Term = Field("", description="The `older` of the page before.")
-    limit: int = Field(50, ge=1, le=10_000)
+    sender: Term = Field(
+        default="", description="An address of the envelope or of From, or part of one."
+    )
+    recipient: Term = Field(default="", description="An address, or part of one.")
+    subject: Term = Field(default="", description="Part of the subject.")
+    message_id: Term = Field(default="", description="A Message-ID, or Hauberk's own id.")
+    verdict: Literal["", "spam", "ham", Action] = ""
+    status: Literal["", Status] = ""
+    channel: Literal["", Channel] = ""
+    before: Term = Field(default="", description="The `older` of the page before.")
+    limit: int = Field(default=50, ge=1, le=10_000)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +60,7 @@ def search(site: Site, wanted: Search, seconds: float = float("inf")) -> Results
     found: list[Entry] = []
     before = wanted.before
     while True:
-        floor = _slice_floor(site, before)
+        floor = _slice_floor(site, wanted, before)
         conditions = _conditions(wanted, floor.id if floor else "", before)
         found += store.select(*conditions, limit=wanted.limit + 1 - len(found))
         if len(found) > wanted.limit:
@@ -107,34 +109,38 @@ def _body(site: Site, entry_id: str) -> bytes | None:
     return None
 
 
-def _slice_floor(site: Site, before: str) -> sa.Row[str, datetime] | None:
-    """The oldest row of the slice, or None if the slice takes all that is left."""
-    newest_first = sa.select(history.c.id).where(*_between(history, "", before))
-    last = newest_first.order_by(history.c.id.desc()).offset(_SLICE - 1).limit(1)
+def _slice_floor(site: Site, wanted: Search, before: str) -> sa.Row[str, datetime] | None:
+    """The oldest row of the next slice, or None if the slice takes all that is left."""
+    table, narrowing = _best_index(wanted)
+    ids = sa.select(table.c.id).where(*narrowing, *_between(table, "", before)).correlate(None)
+    last = ids.order_by(table.c.id.desc()).offset(_SLICE - 1).limit(1)
     query = sa.select(history.c.id, history.c.time).where(history.c.id == last.scalar_subquery())
     with site.database.engine.connect() as connection:
         return connection.execute(query).first()
 
 
-def _between(table: sa.Table, floor: str, before: str) -> list[sa.ColumnElement[bool]]:
-    return [table.c.id >= floor, *([table.c.id < before] if before else [])]
+def _best_index(wanted: Search) -> tuple[sa.Table, list[sa.ColumnElement[bool]]]:
+    """A slice counts only the rows that this lets through, so most searches need just one."""
+    if wanted.message_id:
+        return history, [_is_named(wanted.message_id)]
+    for role, text in _people(wanted):
+        if is_whole_address(text):
+            return history_addresses, _is_person(role, text)
+    if wanted.verdict in ACTIONS:
+        return history, [history.c.action == wanted.verdict]
+    return history, [history.c.status == wanted.status] if wanted.status else []
 
 
 def _conditions(wanted: Search, floor: str, before: str) -> list[sa.ColumnElement[bool]]:
-    row, addresses = history.c, history_addresses.c
-    found = _between(history, floor, before)
-    for role, text in ("from", wanted.sender), ("to", wanted.recipient):
-        if text := text.strip("<>").lower():
-            whole = is_whole_address(text)
-            matches = addresses.address == text if whole else contains(text, addresses.address)
-            in_slice = _between(history_addresses, floor, before)
-            ids = sa.select(addresses.id).where(matches, addresses.role == role, *in_slice)
-            found.append(row.id.in_(ids))
+    row, found = history.c, _between(history, floor, before)
+    for role, text in _people(wanted):
+        in_slice = _between(history_addresses, floor, before)
+        ids = sa.select(history_addresses.c.id).where(*_is_person(role, text), *in_slice)
+        found.append(row.id.in_(ids))
     if wanted.subject:
         found.append(contains(wanted.subject, row.subject))
-    if bare := wanted.message_id.strip("<>"):
-        named = row.message_id.in_((bare, f"<{bare}>")) | (row.id == bare.upper())
-        found.append(row.id.in_(sa.select(row.id).where(named).correlate(None)))
+    if wanted.message_id:
+        found.append(_is_named(wanted.message_id))
     if wanted.verdict in ("spam", "ham"):
         is_spam = row.score >= SPAM_THRESHOLD
         found.append(is_spam if wanted.verdict == "spam" else ~is_spam)
@@ -142,3 +148,24 @@ def _conditions(wanted: Search, floor: str, before: str) -> list[sa.ColumnElemen
         found.append(row.action == wanted.verdict)
     exact = {row.status: wanted.status, row.channel: wanted.channel}
     return found + [column == value for column, value in exact.items() if value]
+
+
+def _between(table: sa.Table, floor: str, before: str) -> list[sa.ColumnElement[bool]]:
+    return [table.c.id >= floor, *([table.c.id < before] if before else [])]
+
+
+def _people(wanted: Search) -> list[tuple[str, str]]:
+    given = (("from", wanted.sender), ("to", wanted.recipient))
+    return [(role, text.strip("<>").lower()) for role, text in given if text]
+
+
+def _is_person(role: str, text: str) -> list[sa.ColumnElement[bool]]:
+    address = history_addresses.c.address
+    matches = address == text if is_whole_address(text) else contains(text, address)
+    return [matches, history_addresses.c.role == role]
+
+
+def _is_named(text: str) -> sa.ColumnElement[bool]:
+    row, bare = history.alias("named").c, text.strip("<>") or text
+    named = row.message_id.in_((bare, f"<{bare}>")) | (row.id == bare.upper())
+    return history.c.id.in_(sa.select(row.id).where(named))

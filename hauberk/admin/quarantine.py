@@ -25,9 +25,9 @@ _STATES = {"quarantined": ("quarantined",), "undelivered": ("queued", "failed")}
 
 class Filter(BaseModel):
     shelf: Shelf = "quarantined"
-    text: Term = Field("", description="Part of the sender, the recipient or the subject.")
-    offset: int = Field(0, ge=0, le=2**31)
-    limit: int = Field(50, ge=1, le=10_000)
+    text: Term = Field(default="", description="Part of the sender, the recipient or the subject.")
+    offset: int = Field(default=0, ge=0, le=2**31)
+    limit: int = Field(default=50, ge=1, le=10_000)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +67,7 @@ class Handled:
 
 
 def listing(site: Site, wanted: Filter) -> Listing:
-    conditions = [held.c.state.in_(_STATES[wanted.shelf]).self_group()]
+    conditions: list[sa.ColumnElement[bool]] = [held.c.state.in_(_STATES[wanted.shelf])]
     if wanted.text:
         conditions.append(contains(wanted.text, *held.c["author", "recipient", "subject"]))
     hold = Hold(site.database)

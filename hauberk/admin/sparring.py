@@ -14,6 +14,7 @@ from gateway.message import Channel
 from hauberk.site import Site
 
 DEADLINE_SECONDS = 90
+_PROCESS = "hauberk.admin.sparring_process"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,7 @@ class Sparring:
         """Every attack that applies. None does if the model passes the message as it is."""
         site = self._site
         settings = site.settings.model_dump_json(include={"limits", "reader", "policy"}).encode()
-        command = [sys.executable, "-Pm", "hauberk.admin.sparring_process", site.state, channel]
+        command = [sys.executable, "-Pm", _PROCESS, str(site.state), channel]
         with anyio.move_on_after(DEADLINE_SECONDS):
             async with self._turn:
                 done = await anyio.run_process(command, input=settings + b"\n" + raw, check=False)

@@ -36,7 +36,7 @@ class Traffic:
     p99_ms: int | None
 
 
-def traffic(site: Site, period: Period = "day", channel: Channel | Literal[""] = "") -> Traffic:
+def traffic(site: Site, period: Period = "day", channel: Literal["", Channel] = "") -> Traffic:
     steps, hours = _STEPS[period]
     now = datetime.now(UTC).astimezone()
     # Steps begin on the local clock's hours, so that a day is a calendar day.
@@ -53,8 +53,8 @@ def traffic(site: Site, period: Period = "day", channel: Channel | Literal[""] =
         for hour, name, action, count in connection.execute(query):
             series[min((hour - first) // hours, steps - 1)][action] += int(count)
             channels[name] += int(count)
-        query = by_bucket.where(*chosen).group_by(row.measure, row.bucket)
-        for measure, bucket, count in connection.execute(query):
+        spreads = by_bucket.where(*chosen).group_by(row.measure, row.bucket)
+        for measure, bucket, count in connection.execute(spreads):
             measures.setdefault(measure, {})[bucket] = int(count)
     start, latency = datetime.fromtimestamp(first * 3600, UTC), _by_number(measures["latency"])
     return Traffic(

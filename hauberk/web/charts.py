@@ -50,7 +50,7 @@ def over_time(traffic: Traffic, period: Period) -> Chart:
     phase = next(n for n, start in enumerate(starts) if start.hour < 6) % every
     columns = []
     for number, (step, start) in enumerate(zip(traffic.steps, starts, strict=True)):
-        values = {action: step.actions.get(action, 0) for action in ACTIONS}
+        values: dict[str, int] = {action: step.actions.get(action, 0) for action in ACTIONS}
         counts = ", ".join(f"{n:,} {ACTION_NAMES[a].lower()}" for a, n in values.items() if n)
         label = f"{start:{form}}" if number % every == phase else ""
         columns.append(Column(label, f"{start:%d %b %H:%M}: {counts or 'none'}", values))

@@ -95,6 +95,8 @@ def test_an_admin_signs_in_hardens_reads_the_report_rolls_back_and_releases(
             press(page, "Harden now")
             moving = re.compile(r"^0\.(0[5-9]|[1-9])")
             expect(page.locator("progress")).to_have_attribute("value", moving, timeout=PATIENCE_MS)
+            page.get_by_role("heading", name="Last run").wait_for()
+            assert "Open the report" in page.inner_text("main")
             follow(page, "Open the report")
             assert page.frame_locator("iframe").locator("h1").inner_text() == "Promoted"
             assert registry.active_name() != starter

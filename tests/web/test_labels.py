@@ -1,3 +1,4 @@
+import lxml.html
 import pytest
 
 from gateway.learning import learn
@@ -108,3 +109,15 @@ async def test_erasing_spares_longer_addresses_and_mail_that_others_are_owed(con
     hold(database, sender=PERSON, state="queued")
     erased = await console.post("/erase", person=PERSON)
     assert (erased["labels"], erased["held"], erased["still_to_deliver"]) == (0, 0, 1)
+
+
+async def test_the_pages_buttons_act_on_the_chosen_labels(console):
+    await console.api.post("/v1/learn/spam", content=MBOX)
+    browser = await console.browser()
+    page = lxml.html.fromstring((await browser.get("/labels?text=i")).text)
+    form = dict(page.get_element_by_id("chosen").form_values())
+    form["ids"] = page.xpath("//input[@form='chosen']/@value")
+    after = await browser.post("/labels", data=form | {"action": "undo"}, follow_redirects=True)
+    assert "Undid 2 labels" in after.text
+    assert after.url.query == b"text=i"
+    assert [each["subject"] for each in (await console.get("/labels"))["labels"]] == ["second"]

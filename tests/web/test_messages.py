@@ -38,6 +38,9 @@ def rows(database, monkeypatch):
         ({"verdict": "tag"}, [0]),
         ({"verdict": "ham", "channel": "sms"}, [4]),
         ({"status": "deferred"}, [5]),
+        ({"recipient": BOB, "sender": "ann", "channel": "mail"}, [9, 8, 7, 6, 5, 3, 2, 1]),
+        ({"verdict": "deliver", "subject": "filler 1"}, [1]),
+        ({"message_id": "<>"}, []),
     ],
 )
 def test_a_search_finds_just_what_matches(database, rows, terms, wanted):

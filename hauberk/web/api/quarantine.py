@@ -18,7 +18,9 @@ class Chosen(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     ids: Ids
-    learn: bool = Field(False, description="Label what is released ham, and what is deleted spam.")
+    learn: bool = Field(
+        default=False, description="Label what is released ham, and what is deleted spam."
+    )
 
 
 @router.get("")

@@ -21,7 +21,7 @@ async def status(_: MayRead, request: Request, site: ThisSite) -> Overview:
 
 @router.get("/traffic")
 def traffic_(
-    _: MayRead, site: ThisSite, period: Period = "day", channel: Channel | Literal[""] = ""
+    _: MayRead, site: ThisSite, period: Period = "day", channel: Literal["", Channel] = ""
 ) -> Traffic:
     """Verdicts over time, and the spread of scores and of latency."""
     return traffic(site, period, channel)

@@ -24,7 +24,7 @@ async def show(
     request: Request,
     site: ThisSite,
     period: Period = "day",
-    channel: Channel | Literal[""] = "",
+    channel: Literal["", Channel] = "",
 ) -> Response:
     now = await look(request, site, _HOP_WAIT_SECONDS)
     flow = await run_in_threadpool(traffic, site, period, channel)
