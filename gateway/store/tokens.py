@@ -84,6 +84,9 @@ class Tokens:
 
     def create_first(self) -> str | None:
         """An admin token's text, unless this store has ever had one."""
+        # Every start asks, and one on a full disk must not need to write.
+        if any(token.role == "admin" for token in self.list()):
+            return None
         with self._database.changing(_TOPIC) as connection:
             if connection.execute(_TOKENS.where(tokens.c.role == "admin")).first():
                 return None
