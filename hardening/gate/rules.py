@@ -52,6 +52,10 @@ class Learned:
     doubts: Change  # the points by which mistakes and close calls fall short of a clear verdict
     surer: int  # how many of those moved the right way
 
+    def shows_gain(self, significance: float) -> bool:
+        better = (each.is_better(0, significance) for each in (self.mistakes, self.doubts))
+        return any(better) and not self.mistakes.is_worse(0, significance)
+
 
 def harms(comparisons: Sequence[Comparison], rival: str, settings: GateSettings) -> list[Reason]:
     """One reason for each kind of harm, from the widest group that shows it."""
@@ -130,11 +134,7 @@ def gains(main: Comparison, learned: Learned | None, settings: GateSettings) -> 
     if better("junked", settings.ham_margin):
         junked = _counts(changes["junked"])
         found.append(Reason("junks-less", f"It junks less good mail: {junked}."))
-    if (
-        learned
-        and learned.doubts.is_better(0, settings.significance)
-        and learned.mistakes.after <= learned.mistakes.before
-    ):
+    if learned and learned.shows_gain(settings.significance):
         text = (
             f"It has learned from your labels: it does better on {learned.surer:,} mistakes and "
             f"close calls, and gets wrong {_counts(learned.mistakes, 'newly labelled')}."
