@@ -213,3 +213,14 @@ async def test_the_description_covers_the_api(console):
     paths = (await console.get("/openapi.json"))["paths"]
     described = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
     assert {route for route in routes(console.app) if " /v1/" in route} <= described
+
+
+async def test_a_token_made_in_the_console_is_shown_once_and_audited(console):
+    browser = await console.browser()
+    page = await browser.post("/access", data={**browser.csrf, "name": "mta", "role": "scan"})
+    [token] = re.findall(r"hbk_\w+", page.text)
+    assert (await console.client(Password=token).post("/v1/scan", content=b"hi")).is_success
+    assert token not in (await browser.get("/access")).text
+    await browser.post("/access/revoke", data={**browser.csrf, "token_id": "mta"})
+    actions = [(each["actor"], each["action"]) for each in await console.get("/audit", limit=2)]
+    assert actions == [("admin", "revoked a token"), ("admin", "created a token")]

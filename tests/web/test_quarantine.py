@@ -118,3 +118,14 @@ def test_digests_go_out_when_due_and_not_before(database):
 def test_a_digest_needs_the_consoles_address(database):
     with pytest.raises(ValidationError, match="set url too"):
         site_on(database, '[digest]\nrecipients = ["example.org"]')
+
+
+async def test_mail_that_failed_shows_its_reply_and_can_be_tried_again(console, database):
+    copy, browser = hold(database, state="queued"), await console.browser()
+    Hold(database).settle((copy.id, "failed", "550 5.2.2 Mailbox full", datetime.now(UTC)))
+    for path in ("/quarantine?shelf=undelivered", f"/quarantine/{copy.id}"):
+        page = (await browser.get(path)).text
+        assert "Mailbox full" in page
+        assert "Try again now" in page
+    await browser.post("/quarantine", data={**browser.csrf, "action": "release", "ids": copy.id})
+    assert Hold(database).get(copy.id).state == "queued"
