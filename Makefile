@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run demo test lint acceptance starter constraints
+.PHONY: run demo test lint acceptance starter docs constraints
 
 run: .venv/base
 	$(BIN)/hauberk serve $(ARGS)
@@ -25,6 +25,9 @@ acceptance: .venv/dev
 
 starter: .venv/base
 	$(BIN)/python -m hardening.starter "$(HAUBERK_CORPORA)"
+
+docs: .venv/base
+	$(BIN)/python -m hauberk.reference > docs/configuration.md
 
 constraints: .venv/dev
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt

@@ -24,7 +24,7 @@ class PlugSettings(Section):
     clients: Networks = Field(
         default=(), description="The networks that may connect. Needed unless `listen` is local."
     )
-    max_connections: int = Field(default=1000, ge=1, description="For one worker.")
+    max_connections: int = Field(default=1000, ge=1, description="Clients of one worker.")
 
     @model_validator(mode="after")
     def _is_not_open_to_all(self) -> Self:

@@ -33,21 +33,51 @@ class ReaderSettings(Section):
 
 
 class Settings(Section):
-    serve: ServeSettings = Field(default_factory=ServeSettings)
-    smtp: SmtpSettings = Field(default_factory=SmtpSettings)
-    milter: MilterSettings = Field(default_factory=MilterSettings)
-    spamd: SpamdSettings = Field(default_factory=SpamdSettings)
-    sms: dict[SourceName, Source] = Field(default={}, description="Sources of texts, by name.")
-    sms_bridges: tuple[Bridge, ...] = Field(default=(), description="SMS carried in mail.")
-    hold: HoldSettings = Field(default_factory=HoldSettings)
-    history: HistorySettings = Field(default_factory=HistorySettings)
-    limits: Limits = Field(default_factory=Limits)
-    reader: ReaderSettings = Field(default_factory=ReaderSettings)
-    policy: PolicySettings = Field(default_factory=PolicySettings)
-    judge: JudgeSettings = Field(default_factory=JudgeSettings)
-    hardening: HardeningSettings = Field(default_factory=HardeningSettings)
-    console: ConsoleSettings = Field(default_factory=ConsoleSettings)
-    digest: DigestSettings = Field(default_factory=DigestSettings)
+    serve: ServeSettings = Field(
+        default_factory=ServeSettings, description="The processes of `hauberk serve`."
+    )
+    smtp: SmtpSettings = Field(
+        default_factory=SmtpSettings, description="The [SMTP relay](relay.md)."
+    )
+    milter: MilterSettings = Field(
+        default_factory=MilterSettings, description="The milter, for [Postfix](postfix.md)."
+    )
+    spamd: SpamdSettings = Field(
+        default_factory=SpamdSettings, description="The [spamd protocol](protocols.md)."
+    )
+    sms: dict[SourceName, Source] = Field(
+        default={}, description="A source of [texts](sms.md), which posts to /sms/NAME."
+    )
+    sms_bridges: tuple[Bridge, ...] = Field(
+        default=(), description="SMS [carried in mail](relay.md#sms-carried-in-mail)."
+    )
+    hold: HoldSettings = Field(
+        default_factory=HoldSettings, description="The quarantine and the retry queue."
+    )
+    history: HistorySettings = Field(
+        default_factory=HistorySettings, description="The record of judged messages."
+    )
+    limits: Limits = Field(
+        default_factory=Limits, description="How much the [reader](reader.md#limits) takes on."
+    )
+    reader: ReaderSettings = Field(
+        default_factory=ReaderSettings, description="How a message is [read](reader.md)."
+    )
+    policy: PolicySettings = Field(
+        default_factory=PolicySettings, description="What [happens to spam](policy.md)."
+    )
+    judge: JudgeSettings = Field(
+        default_factory=JudgeSettings, description="Heavy messages and model swaps."
+    )
+    hardening: HardeningSettings = Field(
+        default_factory=HardeningSettings, description="Scheduled [hardening](hardening.md)."
+    )
+    console: ConsoleSettings = Field(
+        default_factory=ConsoleSettings, description="The web [console](console.md)."
+    )
+    digest: DigestSettings = Field(
+        default_factory=DigestSettings, description="Lists of quarantined mail for recipients."
+    )
 
     @classmethod
     def load(cls, path: Path | None) -> Self:

@@ -1,6 +1,7 @@
 """How much message the reader takes on. Below these limits its cost is linear."""
 
 from dataclasses import asdict, dataclass
+from typing import Annotated
 
 from gateway.errors import HauberkError
 
@@ -17,26 +18,22 @@ class LimitExceeded(HauberkError):
 @dataclass(frozen=True, slots=True)
 class Limits:
     # A message past one of these is refused.
-    size: int = 50 * MIB
-    header_size: int = 1 * MIB
-    parts: int = 2000
-    nesting: int = 50
-    # Bytes unpacked in all, where each level of nesting counts its content again.
-    expansion: int = 400 * MIB
-    # Characters of text and markup in all parts, without embedded images.
-    text: int = 16 * MIB
-    html_elements: int = 500_000
-    html_nesting: int = 4096
-    # Tests of a style rule against an element, in one HTML part.
-    style_matches: int = 500_000
+    size: Annotated[int, "Bytes in a message."] = 50 * MIB
+    header_size: Annotated[int, "Bytes in one header block."] = 1 * MIB
+    parts: Annotated[int, "MIME parts in a message."] = 2000
+    nesting: Annotated[int, "The depth of MIME parts."] = 50
+    expansion: Annotated[int, "Bytes unpacked in all, counted again at each depth."] = 400 * MIB
+    text: Annotated[int, "Characters of text and markup, without embedded images."] = 16 * MIB
+    html_elements: Annotated[int, "Elements in one HTML part."] = 500_000
+    html_nesting: Annotated[int, "The depth of HTML elements."] = 4096
+    style_matches: Annotated[int, "Tests of a style rule on an element, in one part."] = 500_000
 
     # Past one of these budgets the rest of the attachment is skipped and noted.
-    attachment_size: int = 20 * MIB
-    pdf_pages: int = 20
-    image_pixels: int = 25_000_000
-    # These two are shared by all the attachments of a message.
-    attachment_text: int = 1 * MIB
-    attachment_seconds: float = 3.0
+    attachment_size: Annotated[int, "Bytes of the largest PDF or image that is read."] = 20 * MIB
+    pdf_pages: Annotated[int, "Pages read of one PDF."] = 20
+    image_pixels: Annotated[int, "Pixels of the largest image that is read."] = 25_000_000
+    attachment_text: Annotated[int, "Characters read of all a message's attachments."] = 1 * MIB
+    attachment_seconds: Annotated[float, "Seconds for all a message's attachments."] = 3.0
 
     def __post_init__(self) -> None:
         for name, amount in asdict(self).items():

@@ -93,7 +93,8 @@ Hop = Annotated[HopSettings, BeforeValidator(_address_alone)]
 class SmtpSettings(Section):
     listen: Address = Field(default="127.0.0.1:10025", description="Where the relay listens.")
     hostname: str = Field(
-        default_factory=socket.gethostname, description="Our name in greetings and in Received."
+        default_factory=socket.gethostname,
+        description="Our name in greetings and in Received. If not set, the machine's.",
     )
     upstream: Hop | None = Field(
         default=None,
@@ -123,10 +124,12 @@ class SmtpSettings(Section):
         default=None, description="Its private key, if that is in another file."
     )
     require_tls: bool = Field(default=False, description="Refuse mail until STARTTLS.")
-    max_recipients: int = Field(default=1000, ge=1, description="For one message.")
-    max_connections: int = Field(default=2000, ge=1, description="For one worker.")
+    max_recipients: int = Field(default=1000, ge=1, description="Recipients of one message.")
+    max_connections: int = Field(default=2000, ge=1, description="Clients of one worker.")
     max_connections_per_client: int = Field(
-        default=50, ge=1, description="For one worker. Trusted networks and forwarders are exempt."
+        default=50,
+        ge=1,
+        description="From one address to one worker. Trusted networks and forwarders are exempt.",
     )
     max_errors: int = Field(
         default=20, ge=1, description="Refused commands before a client is dropped."
