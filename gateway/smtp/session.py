@@ -95,9 +95,9 @@ class Session(GuardedSMTP):
         elif int(parameters.get("SIZE", 0)) > self.relay.size_limit:
             raise self._too_big()
         client = self._forwarded or self._own_client(utf8="SMTPUTF8" in parameters)
-        self.transaction = Transaction(
-            self.relay, Envelope(sender, (), client, parameters), self._behind
-        )
+        envelope = Envelope(sender, (), client, parameters)
+        forwarder = self.session.host_name if self._is_forwarder else ""
+        self.transaction = Transaction(self.relay, envelope, self._behind, forwarder)
         await self.push("250 2.1.0 OK")
 
     async def smtp_RCPT(self, arg: str | None) -> None:
@@ -212,8 +212,7 @@ class Session(GuardedSMTP):
 
     @property
     def _behind(self) -> str:
-        behind = self.settings.behind
-        return behind if behind != "nothing" and self._is_forwarder else "nothing"
+        return self.settings.behind if self._is_forwarder else "nothing"
 
     @property
     def _is_after_queue(self) -> bool:

@@ -12,6 +12,9 @@ _MOST_VISITS = 5  # forwarding can rightly bring a message back a few times
 # which a client's HELO name cannot imitate.
 _LOGGED_IN = re.compile(rb"\n\tby \S+ \([^()]*\) with (?:E|UTF8)SMTPS?A\b")
 
+# Postfix names a queue id only once it has taken the message. Under a proxy filter it has none.
+_QUEUED = re.compile(rb"(?:^|\n\t)by (\S+) \((?!Hauberk\))[^()]*\)(?: with \S+)?\s+id \w")
+
 
 def received(envelope: Envelope, hostname: str, message_id: str, when: datetime) -> bytes:
     client = envelope.client
@@ -30,6 +33,12 @@ def received(envelope: Envelope, hostname: str, message_id: str, when: datetime)
 def is_looping(hops: list[bytes], hostname: str) -> bool:
     ours = f"by {hostname} (Hauberk)".encode()
     return len(hops) >= _MOST_HOPS or sum(ours in hop for hop in hops) >= _MOST_VISITS
+
+
+def queued_at(hops: list[bytes]) -> str:
+    """The name of the Postfix whose field is on top, if that has put the message in its queue."""
+    found = hops and _QUEUED.search(hops[0])
+    return found[1].decode(errors="replace") if found else ""
 
 
 def shows_login(hops: list[bytes]) -> bool:

@@ -14,7 +14,7 @@ from gateway.reply import Refusal, Reply
 from gateway.smtp.access import may_send
 from gateway.smtp.content import with_sound_start
 from gateway.smtp.splitting import Part
-from gateway.smtp.trace import is_looping, received, shows_login
+from gateway.smtp.trace import is_looping, queued_at, received, shows_login
 from gateway.store.history import Status
 
 if TYPE_CHECKING:
@@ -26,9 +26,11 @@ _LOOP = "mail loop"
 
 
 class Transaction:
-    def __init__(self, relay: "Relay", envelope: Envelope, behind: str) -> None:
+    def __init__(self, relay: "Relay", envelope: Envelope, behind: str, forwarder: str) -> None:
+        """`forwarder` is the HELO name of the machine that connected, if that is one."""
         self._relay = relay
         self._envelope = envelope
+        self._forwarder = forwarder
         self.recipients: dict[str, Mapping[str, str]] = {}
         # A Postfix that uses us as its filter has refused relaying itself, and knows who logged in.
         self._checks_relaying = behind == "nothing"
@@ -62,6 +64,9 @@ class Transaction:
         relay, envelope = self._relay, self.envelope
         content = with_sound_start(content)
         hops = header_values(split_message(content[:_HEADER_GLANCE])[0], "Received")
+        # Whatever `behind` says: the admin may have forgotten it, and spam must never bounce.
+        if (queue := queued_at(hops)) and (envelope.client.forwarded or queue == self._forwarder):
+            self.after_queue = True
         looping = is_looping(hops, relay.settings.hostname)
         if looping and not self.after_queue:
             raise Refusal(554, "5.4.6 Mail loop: too many Received fields")
@@ -95,7 +100,7 @@ class Transaction:
             return "rejected", refusal
         parts = self._parts(assessment)
         is_whole = len(parts) == 1 and not parts[0].quarantined
-        if is_whole and self._delivery and self._has_one_reply():
+        if is_whole and self._delivery and self._has_one_reply() and not self.after_queue:
             reply = next(iter((await self._delivery.commit(parts[0].content)).values()))
             return "delivered" if reply.ok else "rejected" if reply.permanent else "deferred", reply
         self.abort()

@@ -36,7 +36,7 @@ MODES = [*MILTERS, "proxy-filter", "speed-adjust", "content-filter"]
 
 
 @contextlib.contextmanager
-def installed(mode, more_main_cf=""):
+def installed(mode, more_main_cf="", mistakes=None):
     front, relay, back, milter = free_ports(4)
     with open_folder() as root, NextHop() as hop:
         changes = {10025: relay, 10026: back, 11332: milter}
@@ -46,6 +46,7 @@ def installed(mode, more_main_cf=""):
         if mode == "speed-adjust":
             folder = "proxy-filter"
             changes |= {"#smtpd_proxy_o": "smtpd_proxy_o", '"proxy_filter"': '"speed_adjust"'}
+        changes |= mistakes or {}
         main, master, config = (
             snippet(f"postfix/{folder}/{name}", changes)
             for name in ("main.cf", "master.cf", "hauberk.toml")
@@ -245,6 +246,38 @@ def test_mail_waits_while_hauberk_fails_or_is_down(mode):
         with pytest.raises(smtplib.SMTPException, match="451"):
             site.postfix.send(mail(b"Hello"))
         assert settled(site, 0) == {}
+
+
+@pytest.mark.parametrize("xforward", ["yes", "no"])
+def test_a_content_filter_bounces_no_spam_even_if_the_admin_forgets_to_say_that_it_is_one(xforward):
+    mistakes = {
+        'behind = "content_filter"': "",
+        "soft_bounce=yes": "soft_bounce=no",
+        "xforward_command=yes": f"xforward_command={xforward}",
+    }
+    with installed("content-filter", mistakes=mistakes) as site:
+        site.postfix.send(mail(b"jackpot"))
+        envelope = ("-f", "ann@sender.example", "cy@example.org")
+        etc = site.postfix.root / "etc"
+        run("sendmail", "-C", etc, *envelope, stdin=mail(b"jackpot"), check=True)
+        wait_for(lambda: site.hop.arrivals or site.hold.count() == 2)
+        site.postfix.send(mail(b"Hello"))
+        assert settled(site, 1).keys() == {"bob@example.org"}
+        assert len(quarantined(site)) == 2
+
+
+def test_if_speed_adjust_is_forgotten_the_sender_hears_of_what_is_not_delivered():
+    mistakes = {
+        '"proxy_filter"': '"nothing"',
+        "smtpd_recipient_restrictions=": "smtpd_recipient_restrictions="
+        "check_recipient_access,inline:{gone@example.org=REJECT}",
+    }
+    with installed("speed-adjust", mistakes=mistakes) as site:
+        with pytest.raises(smtplib.SMTPDataError, match="554"):
+            site.postfix.send(mail(b"Hello"), ["bob@example.org", "gone@example.org"])
+        assert refusal(site, mail(b"jackpot")) == 550
+        site.postfix.send(mail(b"Hello"))
+        assert settled(site, 1).keys() == {"bob@example.org"}
 
 
 def test_the_milter_passes_a_logged_in_user_and_does_not_bounce_local_mail():
