@@ -1,10 +1,13 @@
 """HOST:PORT, [IPv6]:PORT or unix:PATH, as it stands in settings and on the command line."""
 
+import re
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator
 
 from gateway.addresses import parse_ip
+
+_HOST = re.compile(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\w:.%-]+\]")
 
 
 class Endpoint(NamedTuple):
@@ -17,8 +20,7 @@ class Endpoint(NamedTuple):
         if text.startswith("unix:/"):
             return cls(path=text.removeprefix("unix:"))
         host, _, port = text.rpartition(":")
-        bracketed = host.startswith("[") and host.endswith("]")
-        if not host or (":" in host and not bracketed) or not port.isdecimal() or int(port) > 65535:
+        if not _HOST.fullmatch(host) or not port.isdecimal() or int(port) > 65535:
             raise ValueError(f"{text!r} is not like 127.0.0.1:25, [::1]:25 or unix:/path")
         return cls(host.strip("[]"), int(port))
 

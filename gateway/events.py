@@ -1,11 +1,17 @@
 """The log: one line for each event, as JSON for a program and as key=value for a terminal."""
 
+import contextlib
 import json
 import logging
+import os
+import queue
 import sys
+import threading
 from datetime import UTC, datetime
 
 _log = logging.getLogger("hauberk")
+_MOST_WAITING_LINES = 10_000
+_FLUSH_SECONDS = 1
 
 
 def log_event(event: str, /, level: int = logging.INFO, **fields: object) -> None:
@@ -35,12 +41,52 @@ class _OneLine(logging.Formatter):
         return " ".join(lead + pairs)
 
 
+class _Unhurried(logging.Handler):
+    """Writes on a thread, so that mail flows on when nothing reads the log or its disk is full."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._pid = 0
+        self._lost = 0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self._pid != os.getpid():  # a thread does not survive a fork
+            self._pid, self._lost = os.getpid(), 0
+            self._waiting: queue.SimpleQueue[bytes | threading.Event] = queue.SimpleQueue()
+            threading.Thread(target=self._write, daemon=True).start()
+        if self._waiting.qsize() >= _MOST_WAITING_LINES:
+            self._lost += 1
+            return
+        if lost := self._lost:
+            self._lost = 0
+            log_event("log lines were lost, as nothing read them", logging.ERROR, lines=lost)
+        try:
+            self._waiting.put(f"{self.format(record)}\n".encode())
+        except Exception:
+            self.handleError(record)
+
+    def flush(self) -> None:
+        if self._pid == os.getpid():
+            self._waiting.put(written := threading.Event())
+            written.wait(_FLUSH_SECONDS)
+
+    def _write(self) -> None:
+        while True:
+            if isinstance(line := self._waiting.get(), threading.Event):
+                line.set()
+                continue
+            # Not through sys.stderr, whose lock a child could inherit while it is held.
+            with contextlib.suppress(OSError):
+                while line:
+                    line = line[os.write(2, line) :]
+
+
 def log_to_stderr() -> None:
-    handler = logging.StreamHandler()
+    """A process that leaves by os._exit must call logging.shutdown first."""
+    handler = _Unhurried()
     handler.setFormatter(_OneLine(for_terminal=sys.stderr.isatty()))
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
-    # A full disk must not turn each lost line into a traceback.
-    logging.raiseExceptions = False
+    logging.raiseExceptions = False  # it would write to stderr itself
     # These narrate every command or request; a webhook's address may hold a secret.
     for chatty in ("mail.log", "mail.debug", "httpx"):
         logging.getLogger(chatty).setLevel(logging.ERROR)

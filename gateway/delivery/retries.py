@@ -14,6 +14,7 @@ from gateway.delivery.router import Router
 from gateway.events import log_event
 from gateway.reply import Reply
 from gateway.store.alerts import Alerts
+from gateway.store.claimants import bury_the_dead
 from gateway.store.database import Database
 from gateway.store.history import History, Status
 from gateway.store.hold import MAIL, Copy, Hold, HoldSettings, State
@@ -63,12 +64,14 @@ class Retries:
         database: Database,
         settings: HoldSettings,
         router: Router,
+        claimant: str,
         senders: Mapping[str, Sender] | None = None,
     ) -> None:
         self._hold, self._history = Hold(database), History(database)
         self._alerts = Alerts(database)
         self._settings = settings
         self._router = router
+        self._state, self._claimant = database.state, claimant
         self._senders = {MAIL: self._send_mail, **(senders or {})}
         self._attempts: set[asyncio.Task[None]] = set()
         self._wake = asyncio.Event()
@@ -81,13 +84,9 @@ class Retries:
 
     async def __aexit__(self, *_exception: object) -> None:
         self._closing = True
-        self.wake()
+        self._wake.set()
         await self._running
         await asyncio.gather(*self._attempts)
-
-    def wake(self) -> None:
-        """Look at the queue now. Call it on the event loop."""
-        self._wake.set()
 
     async def _run(self) -> None:
         in_touch = True
@@ -108,7 +107,7 @@ class Retries:
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._attempts.discard(task)
-        self.wake()
+        self._wake.set()
 
     def _claim(self, room: int) -> list[Copy]:
         if (stuck := self._hold.stuck()) != self._stuck:
@@ -118,7 +117,8 @@ class Retries:
             else:
                 self._alerts.clear(_ALERT)
             self._stuck = stuck
-        return self._hold.claim(room, self._router.lease)
+        bury_the_dead(self._state, self._hold.end_claims)
+        return self._hold.claim(room, self._router.lease, self._claimant)
 
     async def _attempt(self, copy: Copy) -> None:
         try:

@@ -31,10 +31,11 @@ class Part(NamedTuple):
 
 
 class Splitter:
-    def __init__(self, router: Router, hold: Hold, settings: HoldSettings) -> None:
+    def __init__(self, router: Router, hold: Hold, settings: HoldSettings, claimant: str) -> None:
         self._router = router
         self._hold = hold
         self._settings = settings
+        self._claimant = claimant
         self.tidying: set[asyncio.Task[None]] = set()
 
     async def deliver(
@@ -65,12 +66,15 @@ class Splitter:
         return "quarantined", Reply(250, accepted)
 
     async def _write_ahead(self, assessment: Assessment, parts: Sequence[Part]) -> list[Copy]:
-        ours_until = datetime.now(UTC) + self._router.lease
+        ours = {
+            "claimed_by": self._claimant,
+            "claimed_until": datetime.now(UTC) + self._router.lease,
+        }
 
         def copy(part: Part, to: str) -> Copy:
             if part.quarantined:
                 return assessment.copy_for(to, "quarantined")
-            return assessment.copy_for(to, "queued", claimed_until=ours_until)
+            return assessment.copy_for(to, "queued", **ours)
 
         messages = [(part.content, [copy(part, to) for to in part.recipients]) for part in parts]
         try:

@@ -1,8 +1,8 @@
 """Messages that were accepted and not yet delivered: the quarantine and the retry queue.
 
 There is one row for each recipient's copy. A queued copy is delivered by whoever claims it, and a
-claim is a lease, so a copy outlives the death of its process. A release only moves a copy from
-the quarantine to the queue, which can happen once.
+claim ends with its lease or its process. A release only moves a copy from the quarantine to the
+queue, which can happen once.
 """
 
 import uuid
@@ -66,6 +66,7 @@ held = sa.Table(
     sa.Column("released", Moment),
     sa.Column("due", Moment, nullable=False),
     sa.Column("claimed_until", Moment, nullable=False),
+    sa.Column("claimed_by", sa.String, nullable=False),
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("reply", sa.String, nullable=False),
     sa.Index("held_by_due", "state", "due"),
@@ -90,6 +91,7 @@ class Copy:
     released: datetime | None = None
     due: datetime = _LONG_AGO
     claimed_until: datetime = _LONG_AGO
+    claimed_by: str = ""
     attempts: int = 0
     reply: str = ""
 
@@ -162,7 +164,7 @@ class Hold:
         with self._engine.begin() as connection:
             return list(connection.scalars(update.returning(held.c.id)))
 
-    def claim(self, limit: int, lease: timedelta) -> list[Copy]:
+    def claim(self, limit: int, lease: timedelta, by: str) -> list[Copy]:
         """Take queued copies that are due. No one else gets them until the lease is over."""
         now = datetime.now(UTC)
         free = (held.c.state == "queued", held.c.due <= now, held.c.claimed_until <= now)
@@ -170,10 +172,16 @@ class Hold:
             query = sa.select(held.c.id).where(*free).order_by(held.c.due).limit(limit)
             if not (ids := connection.scalars(query).all()):
                 return []
-        update = held.update().where(held.c.id.in_(ids), *free).values(claimed_until=now + lease)
+        update = held.update().where(held.c.id.in_(ids), *free)
+        update = update.values(claimed_until=now + lease, claimed_by=by)
         with self._engine.begin() as connection:
             rows = connection.execute(update.returning(*_COPIES.selected_columns))
             return [_copy(row) for row in rows]
+
+    def end_claims(self, by: str) -> None:
+        update = held.update().where(held.c.state == "queued", held.c.claimed_by == by)
+        with self._engine.begin() as connection:
+            connection.execute(update.values(claimed_until=_LONG_AGO))
 
     def settle(self, *outcomes: tuple[str, State, str, datetime]) -> None:
         """End claims. Each outcome is a copy's id, its new state, the reply and when it is due."""

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Iterator
 
 from gateway.delivery.retries import Retries
 from gateway.events import log_event
@@ -20,29 +19,16 @@ log = logging.getLogger(__name__)
 
 async def administer(services: Services, sockets: Sockets, link: Link) -> None:
     # Imported here, so that the supervisor and the mail workers do without them.
-    import uvicorn
-
     from hauberk.jobs import schedule
+    from hauberk.serving.http import HttpServer
     from hauberk.web.app import create_app
 
-    class HttpServer(uvicorn.Server):
-        @contextlib.contextmanager
-        def capture_signals(self) -> Iterator[None]:
-            yield
-
     site = services.site
-    config = uvicorn.Config(
-        create_app(services, bound_address(sockets["http"])),
-        log_config=None,
-        log_level=logging.WARNING,
-        access_log=False,
-        server_header=False,
-        timeout_graceful_shutdown=max(1, int(site.settings.serve.drain_seconds / 6)),
-    )
-    http = HttpServer(config)
+    app = create_app(services, bound_address(sockets["http"]))
+    http = HttpServer(app, site.settings.serve.drain_seconds)
     async with (
         text_senders(site.settings.sms, services.router, site.settings.smtp.hostname) as senders,
-        Retries(site.database, site.settings.hold, services.router, senders),
+        Retries(site.database, site.settings.hold, services.router, services.claimant, senders),
         schedule(site),
     ):
         expiring = asyncio.create_task(_expire(services))

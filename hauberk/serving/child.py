@@ -112,4 +112,5 @@ def run(role: Role, plan: Plan, sockets: Sockets, end: socket.socket) -> NoRetur
     except BaseException:
         log.exception("a process failed")
     finally:
+        logging.shutdown()
         os._exit(status)

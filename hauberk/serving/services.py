@@ -10,6 +10,7 @@ from gateway.pipeline import Pipeline
 from gateway.pipeline.recorder import Recorder
 from gateway.policy import Policy
 from gateway.smtp.splitting import Splitter
+from gateway.store.claimants import claimant
 from gateway.store.history import History
 from gateway.store.hold import Hold
 from hauberk.site import Site
@@ -25,6 +26,7 @@ class Services:
     router: Router
     splitter: Splitter
     instance: str  # the same in every process of one gateway
+    claimant: str  # this process's name for its claims on the hold
 
 
 @asynccontextmanager
@@ -39,6 +41,9 @@ async def open_services(site: Site, instance: str = "unnamed") -> AsyncIterator[
         pipeline = Pipeline(
             judge, policy, recorder, settings.sms_bridges, settings.reader.trusted_hosts
         )
-        with closing(Router(settings.smtp, site.state, instance)) as router:
-            splitter = Splitter(router, hold, settings.hold)
-            yield Services(site, judge, pipeline, history, hold, router, splitter, instance)
+        with (
+            closing(Router(settings.smtp, site.state, instance)) as router,
+            claimant(site.state) as name,
+        ):
+            splitter = Splitter(router, hold, settings.hold, name)
+            yield Services(site, judge, pipeline, history, hold, router, splitter, instance, name)

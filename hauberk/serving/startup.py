@@ -31,6 +31,10 @@ def load_settings(
     except ValidationError as error:
         raise HauberkError("; ".join(map(key_and_reason, error.errors()))) from error
     _refuse_loop(settings.smtp)
+    if settings.smtp.behind != "nothing" and not (settings.smtp.upstream or settings.smtp.routes):
+        raise HauberkError(
+            "smtp.behind: set smtp.upstream too, or Postfix never gets its mail back"
+        )
     if settings.smtp.certificate:
         Certificate(settings.smtp.certificate, settings.smtp.key)
     return settings

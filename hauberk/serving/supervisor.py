@@ -104,7 +104,7 @@ class Supervisor:
         try:
             if self._start(replace(self._plan, settings=self._load())):
                 self._announce("reloaded")
-        except HauberkError as error:
+        except Exception as error:  # whatever it is, the old children go on
             log_event("reload refused; the old settings stay", logging.ERROR, error=str(error))
 
     def _announce(self, event: str) -> None:

@@ -11,7 +11,9 @@ from pathlib import Path
 import httpx
 import pytest
 
+from gateway.errors import HauberkError
 from hauberk.serving import listeners
+from hauberk.serving.startup import load_settings
 from hauberk.settings import Settings
 from tests.support.gateway import GTUBE, Gateway, mail
 from tests.support.programs import is_listening
@@ -47,6 +49,8 @@ def test_a_new_install_serves_with_the_starter_model_and_logs_one_line_a_message
     [
         (["--listen", "0.0.0.0:0"], "set smtp.domains or smtp.trusted_networks"),
         (["--listen", "10025"], "is not like 127.0.0.1:25"),
+        (["--listen", "mx..example.org:25"], "is not like 127.0.0.1:25"),
+        (["--upstream", "smtp://mx.example.org:25"], "is not like 127.0.0.1:25"),
         (["--listen", "{taken}"], "for SMTP: the address is already in use"),
         (["--listen", "{taken}", "--upstream", "{taken}"], "mail would loop"),
     ],
@@ -58,6 +62,13 @@ def test_what_cannot_work_is_refused_at_the_start(tmp_path, hop, options, reason
     assert result.returncode == 1
     assert reason in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_a_postfix_filter_needs_a_way_back(tmp_path):
+    (config := tmp_path / "hauberk.toml").write_text('smtp.behind = "content_filter"')
+    with pytest.raises(HauberkError, match=r"set smtp\.upstream"):
+        load_settings(config, None, None, None, None)
+    assert load_settings(config, None, "127.0.0.1:10026", None, None).smtp.upstream
 
 
 def test_http_moves_aside_only_when_its_port_was_not_chosen(hop, monkeypatch):
@@ -113,6 +124,7 @@ def test_sighup_takes_good_settings_and_keeps_the_old_ones_over_bad(tmp_path, ho
             ('policy.reject_at = "high"', "policy.reject_at: give a number"),
             ("[smtp", "not valid TOML"),
             ('smtp.certificate = "missing.pem"', "smtp.certificate: cannot use"),
+            ('spamd.listen = "unix:/a\\u0000b"', "null"),
         ]:
             assert reason in gateway.reload(config)["error"]
         assert Talk(gateway.port()).send(mail(b"lottery")).startswith("550")

@@ -68,7 +68,7 @@ def test_each_copy_is_released_and_claimed_by_one_of_many(database):
     ids = sorted(each.id for each in copies)
 
     def race(_):
-        return hold.release(ids), [each.id for _ in range(30) for each in hold.claim(2, HOUR)]
+        return hold.release(ids), [each.id for _ in range(30) for each in hold.claim(2, HOUR, "me")]
 
     with ThreadPoolExecutor(4) as pool:
         released, claimed = zip(*pool.map(race, range(4)), strict=True)
@@ -79,7 +79,7 @@ def test_each_copy_is_released_and_claimed_by_one_of_many(database):
 def test_a_claim_lapses_when_its_holder_dies(database):
     hold = Hold(database)
     hold.add((b"raw", [copy("queued")]))
-    assert [len(hold.claim(5, lease)) for lease in (timedelta(0), HOUR, HOUR)] == [1, 1, 0]
+    assert [len(hold.claim(5, lease, "me")) for lease in (timedelta(0), HOUR, HOUR)] == [1, 1, 0]
 
 
 def test_a_key_is_known_even_after_delivery(database):

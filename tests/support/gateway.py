@@ -34,6 +34,8 @@ class Gateway:
         self.options += options
         self.addresses = {"smtp": "127.0.0.1:0", "http": "127.0.0.1:0"}
         self.log = []
+        self.log_is_read = threading.Event()
+        self.log_is_read.set()
 
     def __enter__(self):
         return self.start()
@@ -108,6 +110,7 @@ class Gateway:
     def _read(self, stream):
         with stream:
             for line in stream:
+                self.log_is_read.wait()
                 try:
                     self.log.append(json.loads(line))
                 except ValueError:

@@ -113,7 +113,9 @@ class RunningRelay:
             pipeline = dataclasses.replace(services.pipeline, key_lookup=self._key_lookup)
             self.server = DOORS["smtp"].server(dataclasses.replace(services, pipeline=pipeline))
             listener = await self._loop.create_server(self.server.protocol, "127.0.0.1", 0)
-            async with Retries(site.database, site.settings.hold, services.router):
+            async with Retries(
+                site.database, site.settings.hold, services.router, services.claimant
+            ):
                 started.set_result(listener.sockets[0].getsockname()[1])
                 await self._stop.wait()
                 listener.close()

@@ -1,0 +1,152 @@
+"""Mail goes on when the disk, the log's reader or a process gives out."""
+
+import contextlib
+import json
+import os
+import resource
+import signal
+import socket
+import subprocess
+import sys
+import threading
+
+import httpx
+import pytest
+
+from gateway.store.database import Database
+from gateway.store.hold import Hold, held
+from hauberk.serving.http import MOST_CONNECTIONS
+from tests.support.gateway import GTUBE, Gateway, mail
+from tests.support.next_hop import NextHop
+from tests.support.programs import run
+from tests.support.relay import BOB, CAT, Talk
+from tests.support.waiting import wait_for
+
+
+def test_mail_flows_while_nothing_reads_the_log_and_no_line_is_lost(tmp_path, hop):
+    with Gateway(tmp_path, upstream=hop.address) as gateway:
+        gateway.log_is_read.clear()
+        talk = Talk(gateway.port())
+        for _ in range(500):  # a pipe holds about 150 of their lines
+            assert talk.send(mail()).startswith("250")
+        os.kill(gateway.admin, signal.SIGKILL)
+        assert httpx.get(f"{gateway.url}/healthz", timeout=60).status_code == 200
+        gateway.log_is_read.set()
+        talk.close()
+        assert gateway.stop() == 0
+    assert len(gateway.events("message")) == 500
+    assert gateway.log[-1]["event"] == "stopped"
+
+
+def test_silent_http_clients_make_room_for_one_that_speaks(tmp_path, hop):
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 4096), most))
+    with Gateway(tmp_path) as gateway, contextlib.ExitStack() as stack:
+        crowd = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", gateway.port("http")), 30))
+            for _ in range(MOST_CONNECTIONS + 50)
+        ]
+        assert httpx.get(f"{gateway.url}/healthz", timeout=60).status_code == 200
+        assert [each.recv(1) for each in crowd[:50]] == [b""] * 50
+        crowd[-1].sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert crowd[-1].recv(12) == b"HTTP/1.1 200"
+
+
+@pytest.mark.parametrize("sender", ["worker", "admin"])
+def test_a_held_copy_waits_for_a_process_that_lives_and_not_for_one_that_died(
+    tmp_path, database, hop, sender
+):
+    tries, over = [], threading.Event()
+
+    def stall_the_first(recipient):
+        tries.append(recipient)
+        return over.wait(60) and "451 4.3.0 Too late" if len(tries) == 1 else None
+
+    hop.faults["end"] = stall_the_first
+    hold, config = Hold(database), f'policy.recipients."{CAT}".quarantine_at = 10'
+    with Gateway(tmp_path, upstream=hop.address, config=config) as gateway:
+        talk = Talk(gateway.port())
+        if sender == "worker":
+            talk.begin(BOB, CAT)
+            talk.say("DATA")
+            talk.socket.sendall(mail(b"lottery") + b".\r\n")
+        else:
+            talk.send(mail(b"lottery"), CAT)
+            hold.release([copy.id for copy in hold.select()])
+        wait_for(lambda: tries)
+        # Two later copies go through the queue, so the claim has been looked at.
+        for count in (1, 2):
+            Talk(gateway.port()).send(mail(b"lottery", "later"), CAT)
+            hold.release([copy.id for copy in hold.select(held.c.subject == "later")])
+            hop.wait(count)
+        assert [arrival.header("Subject") for arrival in hop.arrivals] == ["later"] * 2
+        os.kill(gateway.workers[0] if sender == "worker" else gateway.admin, signal.SIGKILL)
+        assert hop.wait(3)[2].header("Subject") == "Agenda"
+        over.set()
+
+
+def test_a_reload_needs_no_room_on_the_disk(tmp_path, hop):
+    with Gateway(tmp_path, upstream=hop.address) as gateway:
+        resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+        assert gateway.reload("policy.quarantine_at = 10")["event"] == "reloaded"
+        talk = Talk(gateway.port())
+        assert [talk.send(mail(word))[:3] for word in (b"lottery", b"hello")] == ["451", "250"]
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    if run("mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", tmp_path).returncode:
+        pytest.skip("mounting a tmpfs is not permitted")
+    yield tmp_path
+    run("umount", "--lazy", tmp_path, check=True)
+
+
+@pytest.mark.acceptance
+def test_on_a_disk_that_is_really_full_every_250_is_kept(small_disk):
+    spam, codes = mail(GTUBE + b"\r\nsee you" * 20_000), []
+
+    def send_spam():
+        codes.append(Talk(gateway.port()).send(spam)[:3])
+        return codes[-1]
+
+    with NextHop() as hop:
+        config = f'policy.quarantine_at = 100\nsmtp.routes."example.org" = "{hop.address}"'
+        with Gateway(small_disk, config=config) as gateway:
+            with pytest.raises(OSError, match="No space"):
+                (small_disk / "filler").write_bytes(bytes(64 * 1024 * 1024))
+            for _ in range(2):
+                # The store first uses up the room inside its own files.
+                wait_for(lambda: send_spam() == "451")
+                assert Talk(gateway.port()).send(mail(), "maildir@example.net").startswith("451")
+                assert Talk(gateway.port()).send(mail()).startswith("250")
+                gateway.kill()
+                gateway.start()
+            (small_disk / "filler").unlink()
+            assert send_spam() == "250"
+            with contextlib.closing(Database(gateway.state)) as database:
+                hold = Hold(database)
+                hold.release([copy.id for copy in hold.select(limit=len(codes))])
+                wait_for(lambda: not hold.count(held.c.state != "delivered"))
+    assert sum(each.content.endswith(spam) for each in hop.arrivals) == codes.count("250")
+    assert not [*gateway.state.glob("Maildir/*/*")]
+
+
+def test_lines_that_the_log_has_no_room_for_are_counted():
+    script = """if True:
+        import sys
+        from gateway.events import log_event, log_to_stderr
+        log_to_stderr()
+        for _ in range(15_000):
+            log_event("line")
+        print(flush=True)
+        sys.stdin.readline()
+        log_event("last")
+    """
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
+        process.stdout.readline()
+        lines = [process.stderr.readline() for _ in range(5000)]
+        process.stdin.close()
+        events = [json.loads(line) for line in (*lines, *process.stderr)]
+    assert events[-1]["event"] == "last"
+    assert 0 < events[-2]["lines"] == 15_000 - len(events[:-2])
