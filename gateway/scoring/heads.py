@@ -3,7 +3,7 @@
 Serving, evidence and fitting all start from these terms, so they cannot disagree.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -19,11 +19,12 @@ from gateway.scoring.features import (
     in_heading,
 )
 from gateway.scoring.model import Floats
-from gateway.scoring.windows import best_window, damped
+from gateway.scoring.windows import LENGTHS, best_window, damped
 
 Weights = NDArray[Any]
 
 BIAS = fact_slot("bias")
+LENGTH_SLOTS = np.array([fact_slot(f"window:{length}") for length in (0, *LENGTHS)])
 # Fixed, so that one more signal never dilutes the others.
 FACT_WORTH = 0.25
 
@@ -43,8 +44,8 @@ class Context(NamedTuple):
 
 
 class Head(Protocol):
-    def terms(self, weights: Weights, text: Slots) -> Terms:
-        """What the score of an encoded text is the sum of."""
+    def terms(self, weights: Weights, text: Slots) -> Sequence[Terms]:
+        """What the score of an encoded text is the sum of. Its words come first."""
 
     def by_row(self, weights: Weights, text: Slots) -> Floats:
         """The same sum, shared out among the tokens."""
@@ -53,22 +54,25 @@ class Head(Protocol):
 class WindowHead:
     """The most spam-like stretch of a text. Padding cannot lower it."""
 
-    def terms(self, weights: Weights, text: Slots) -> Terms:
-        return stretch_terms(text[best_window(weights.take(text))])
+    def terms(self, weights: Weights, text: Slots) -> Sequence[Terms]:
+        return stretch_terms(text[self._find(weights, text)])
 
     def by_row(self, weights: Weights, text: Slots) -> Floats:
-        window = best_window(weights.take(text))
-        slots, worth = stretch_terms(text[window])
+        window = self._find(weights, text)
+        slots, worth = stretch_terms(text[window])[0]
         rows = np.zeros(len(text))
         rows[window] = worth * weights.take(slots).sum(axis=1)
         return rows
+
+    def _find(self, weights: Weights, text: Slots) -> slice:
+        return best_window(weights.take(text), weights.take(LENGTH_SLOTS))
 
 
 class WholeHead:
     """Every feature of a text, once. It weighs a long message's good parts against its bad."""
 
-    def terms(self, weights: Weights, text: Slots) -> Terms:
-        return distinct_terms(text)
+    def terms(self, weights: Weights, text: Slots) -> Sequence[Terms]:
+        return (distinct_terms(text),)
 
     def by_row(self, weights: Weights, text: Slots) -> Floats:
         _, feature, repeats = np.unique(text, return_inverse=True, return_counts=True)
@@ -79,10 +83,11 @@ class WholeHead:
 HEADS: dict[str, Head] = {"whole": WholeHead(), "window": WindowHead()}
 
 
-def stretch_terms(rows: Slots) -> Terms:
+def stretch_terms(rows: Slots) -> Sequence[Terms]:
     inside = rows.copy()
     inside[:1, WORD_PAIR:] = NOTHING
-    return Terms(inside, damped(len(rows)))
+    size = LENGTHS.searchsorted(len(rows), "right")
+    return Terms(inside, damped(len(rows))), Terms(LENGTH_SLOTS[size : size + 1], 1.0)
 
 
 def distinct_terms(text: Slots) -> Terms:

@@ -110,7 +110,7 @@ class WindowModel:
     def jacobian(self, message: Message, words: Sequence[str]) -> Floats:
         encoded = self.encoder.message(message)
         head, weights, index = self._deciding(message, encoded)
-        worth = head.terms(weights, encoded.views[index].text).worth
+        worth = head.terms(weights, encoded.views[index].text)[0].worth
         rows, ends = self.encoder.words(words)
         running = np.concatenate(([0], weights.take(rows).sum(axis=1).cumsum()))
         return UNIT * worth * np.diff(running[ends], prepend=0)
@@ -155,5 +155,5 @@ class WindowModel:
             weights = self.tables[channel][name].weights
             shared = total(weights, context)
             for index, view in enumerate(message.views):
-                own = total(weights, (HEADS[name].terms(weights, view.text), trait_terms(view)))
+                own = total(weights, (*HEADS[name].terms(weights, view.text), trait_terms(view)))
                 yield _Score(UNIT * (shared + own), name, index)

@@ -30,10 +30,11 @@ _ALL = np.ones(COLUMNS)
 _PAIRS = (np.arange(COLUMNS) >= WORD_PAIR) * 1.0
 
 
-def best_window(weights: NDArray[Any]) -> slice:
-    """The rows with the highest damped sum, or none if no sum is positive.
+def best_window(weights: NDArray[Any], offsets: NDArray[Any]) -> slice:
+    """The rows whose damped sum and offset come to most.
 
-    `weights` holds the weight of each feature of an encoded text.
+    `weights` holds the weight of each feature of an encoded text. `offsets` holds one number for
+    the empty window and one for each length, since a long window gathers more by chance.
     """
     count = len(weights)
     weights = weights.astype(np.float64)
@@ -42,12 +43,13 @@ def best_window(weights: NDArray[Any]) -> slice:
     up_to[0] = 0
     np.add.accumulate(weights.dot(_ALL), out=up_to[1 : count + 1])
     before = up_to[:count] + weights.dot(_PAIRS)
-    best, window = 0.0, slice(0, 0)
+    best, window = offsets[0], slice(0, 0)
     for first in range(0, count, _BLOCK):
         starts = before[first : first + _BLOCK]
         scores = up_to[first:].take(_ENDS[:, : len(starts)])
         scores -= starts
         scores *= _WORTH
+        scores += offsets[1:, None]
         size, start = divmod(int(scores.argmax()), len(starts))
         if scores[size, start] > best:
             best = scores[size, start]

@@ -26,6 +26,8 @@ from training.window.targets import repair_targets
 _COST = 0.5
 _WINDOW_ROUNDS = 3
 _ROUTE_ALONE_WEIGHT = 0.5
+# A window is the likelier of the two heads to junk good mail, so it aims this much lower.
+_WINDOW_LAG = {"mail": 0.3, "sms": 0.15}
 _MOST_WEIGHTS = 400_000  # in one table; the smallest are dropped
 
 # Some of the lessons' messages as rows, which messages they are, and how much the rows count.
@@ -70,7 +72,8 @@ def _fit_whole(lessons: Lessons, belief: Prior, seed: int) -> Floats:
 
 def _fit_window(lessons: Lessons, belief: Prior, seed: int) -> Floats:
     spam, ham = lessons.spam, ~lessons.spam
-    problem = _problem(lessons, [(lessons.openings(), spam | ham, 1)])
+    lag = _WINDOW_LAG[lessons.channel]
+    problem = _problem(lessons, [(lessons.openings(), spam | ham, 1)], lag)
     belief = with_meaning(problem, belief, seed)
     weights = solve(problem, belief, seed)
     found: list[csr_array] = []
@@ -83,14 +86,14 @@ def _fit_window(lessons: Lessons, belief: Prior, seed: int) -> Floats:
             # What the route alone gives away, no edit to the text can take back.
             (lessons.routes, spam & lessons.relayed, _ROUTE_ALONE_WEIGHT),
         ]
-        weights = solve(_problem(lessons, parts), belief, seed)
+        weights = solve(_problem(lessons, parts, lag), belief, seed)
     return weights
 
 
-def _problem(lessons: Lessons, parts: Sequence[_Part]) -> Problem:
+def _problem(lessons: Lessons, parts: Sequence[_Part], lag: float = 0) -> Problem:
     return Problem(
         vstack([rows[np.flatnonzero(chosen)] for rows, chosen, _ in parts], format="csr"),
-        np.concatenate([lessons.aims[chosen] for _, chosen, _ in parts]),
+        np.concatenate([lessons.aims[chosen] for _, chosen, _ in parts]) - lag,
         np.concatenate([_COST * share * lessons.weights[chosen] for _, chosen, share in parts]),
     )
 

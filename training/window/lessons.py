@@ -48,6 +48,7 @@ class Lessons:
         self._views = [each.views for each in encoded]
         self._context = as_matrix(contexts)
 
+        self.channel = examples[0].message.channel
         self.spam = np.array([each.spam for each in examples])
         self.aims = np.array([_aim(each) for each in examples])
         self.weights = _weights(examples)
@@ -74,13 +75,13 @@ class Lessons:
     def openings(self) -> csr_array:
         """Each body's first window, which stands in until there are weights to choose one by."""
         return self._context + as_matrix(
-            [(stretch_terms(views[0].text[:LONGEST]),) for views in self._views]
+            [stretch_terms(views[0].text[:LONGEST]) for views in self._views]
         )
 
     def worst(self, head: Head, weights: Weights) -> csr_array:
         """For each message, the terms that would decide its score under these weights."""
         choices = (
-            [(head.terms(weights, view.text), trait_terms(view)) for view in views]
+            [(*head.terms(weights, view.text), trait_terms(view)) for view in views]
             for views in self._views
         )
         return self._context + as_matrix([max(c, key=partial(total, weights)) for c in choices])

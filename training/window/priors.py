@@ -4,7 +4,7 @@ import numpy as np
 
 from gateway.scoring.canonical.token import DISGUISES
 from gateway.scoring.features import NOTHING, SLOTS, TYPO, fact_slot
-from gateway.scoring.heads import BIAS, FACT_WORTH
+from gateway.scoring.heads import BIAS, FACT_WORTH, LENGTH_SLOTS
 from gateway.scoring.model import Floats
 from training.window.lessons import Lessons
 from training.window.solver import Prior
@@ -52,7 +52,8 @@ def prior(
     # A hardened parent's weight below the bound belongs to a trait that this data may lack.
     if hardened_parent:
         lowest = np.minimum(lowest, centre)
-    lowest[lessons.routing_slots] = lowest[lessons.fact_slots] = lowest[BIAS] = -_LIMIT
+    for unbounded in (lessons.routing_slots, lessons.fact_slots, LENGTH_SLOTS, BIAS):
+        lowest[unbounded] = -_LIMIT
     lowest[_SIGNAL_SLOTS] = lowest[_DISGUISE_SLOTS] = 0
     lowest[NOTHING] = highest[NOTHING] = 0
 
@@ -73,5 +74,5 @@ def _freedom(lessons: Lessons) -> Floats:
     freedom[lessons.routing_slots] *= _ROUTING
     freedom[lessons.fact_slots] *= _FACT
     freedom[_DISGUISE_SLOTS] *= _DISGUISE
-    freedom[BIAS] = 1
+    freedom[BIAS], freedom[LENGTH_SLOTS] = 1, 0.3
     return freedom

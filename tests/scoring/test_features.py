@@ -1,0 +1,71 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from gateway.message import Message, View
+from gateway.scoring.features import (
+    DISGUISE,
+    NOTHING,
+    SOUND_PAIR,
+    TYPO,
+    WORD,
+    WORD_PAIR,
+    Encoder,
+    fact_slot,
+    slot,
+)
+from gateway.scoring.repair import Repair
+from gateway.scoring.version import BadVersion, Version
+from training.window.priors import SIGNAL_MARGINS
+
+encoder = Encoder(Repair(["lottery", "prize", "viagra"]))
+
+
+@pytest.mark.parametrize("typo", ["lotery", "lotterry", "lottrey", "lottqry"])
+def test_a_typo_is_read_as_the_spam_word_and_counts_as_a_disguise(typo):
+    (row,) = encoder.text(typo)
+    assert (row[WORD], row[DISGUISE]) == (slot("lottery"), fact_slot(TYPO))
+
+
+@pytest.mark.parametrize("word", ["pottery", "price", "zzzzqq"])
+def test_real_and_distant_words_are_left_alone(word):
+    (row,) = encoder.text(word)
+    assert (row[WORD], row[DISGUISE]) == (slot(word), NOTHING)
+
+
+def test_a_split_word_and_pinyin_share_the_slot_of_what_they_spell():
+    assert encoder.text("via gra")[1, WORD_PAIR] == slot("viagra")
+    assert encoder.text("发票")[1, SOUND_PAIR] == encoder.text("fa piao")[1, WORD_PAIR]
+
+
+def test_evidence_names_the_words_as_written(starter):
+    text = "Lunch tomorrow? Claim your FREE pr1ze now, call 09061701461"
+    evidence = {each.text: each.weight for each in starter.evidence(Message("sms", (View(text),)))}
+    assert evidence["pr1ze"] > 0
+    assert max(evidence, key=evidence.get) not in ("Lunch", "tomorrow?")
+
+
+def test_the_jacobian_ranks_words_as_the_model_does(starter):
+    message = Message("sms", (View("Claim your free prize now"),))
+    prize, nothing, lunch = starter.model.jacobian(message, ["prize", "", "lunch"])
+    assert prize > nothing >= lunch - 0.01
+
+
+def test_every_documented_signal_has_a_starting_weight():
+    page = (Path(__file__).parents[2] / "docs" / "reader.md").read_text()
+    rows = page.split("| Signal | Meaning |")[1].split("\n\n")[0]
+    cells = re.findall(r"^\|([^|]*)\|", rows, re.MULTILINE)
+    assert set(re.findall(r"`([^`]+)`", "".join(cells))) == set(SIGNAL_MARGINS)
+
+
+def test_a_damaged_or_later_version_is_refused(starter):
+    manifest, weights = starter.manifest.to_json(), starter.weights()
+    assert Version.load(manifest, weights).name == starter.name
+    with pytest.raises(BadVersion, match="checksum"):
+        Version.load(manifest, weights[:-1] + bytes([weights[-1] ^ 1]))
+    with pytest.raises(BadVersion, match="later release"):
+        Version.load(json.dumps(json.loads(manifest) | {"format_version": 99}), weights)
+    with pytest.raises(BadVersion, match="damaged"):
+        Version.load("{", weights)
