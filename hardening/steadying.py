@@ -16,7 +16,8 @@ from gateway.scoring.families import DEFAULT_FAMILY
 from gateway.scoring.version import Version
 from training.examples import Example
 
-_SPAM_WITHOUT_HAM = 2  # what a site's spam may weigh in all, beyond the weight of its ham
+_REPLAY_WEIGHT = 0.1  # at full weight the samples would drown a few corrections
+_SPAM_WITHOUT_HAM = 4  # what a site's spam may weigh in all, beyond the weight of its ham
 _HAM_FOR_FULL_COPIES = 2000
 _FEWEST_HAM = 10
 
@@ -38,7 +39,7 @@ def with_replay_only(examples: Sequence[Example], parent: Version) -> list[Examp
     ]
     scores = parent.scores([each.message for each in samples])
     return own + [
-        each
+        replace(each, weight=each.weight * _REPLAY_WEIGHT)
         for each, score in zip(samples, scores, strict=True)
         if not each.spam or score >= SPAM_THRESHOLD
     ]

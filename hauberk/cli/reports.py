@@ -61,18 +61,17 @@ def show(
 @app.command()
 def approve(
     number: Number = None,
-    reason: Reason = "Approved by the admin.",
+    reason: Reason = "",
     config: Config = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
     """Activate a candidate that passed the gate and waits for approval."""
-    from hardening import promotion
+    from hauberk.admin import runs
+    from hauberk.cli.acting import shell_user
 
     with open_site(config, state) as site:
-        report = promotion.approve(site.database, _choose(site, number, "waiting"), reason)
-        if report.decision != "promoted":
-            raise HauberkError(report.note)
+        report = runs.approve(site, shell_user(), _choose(site, number, "waiting"), reason)
         _show(site, report.id, as_json)
 
 
@@ -85,10 +84,11 @@ def refuse(
     as_json: Json = False,
 ) -> None:
     """Turn down a candidate that waits for approval."""
-    from hardening import promotion
+    from hauberk.admin import runs
+    from hauberk.cli.acting import shell_user
 
     with open_site(config, state) as site:
-        report = promotion.decline(site.database, _choose(site, number, "waiting"), reason)
+        report = runs.refuse(site, shell_user(), _choose(site, number, "waiting"), reason)
         _show(site, report.id, as_json)
 
 

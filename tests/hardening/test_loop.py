@@ -9,9 +9,8 @@ from hardening import loop
 from hardening.attacks import ATTACKS
 from hardening.pace import Pace
 from hardening.reporters import cap_reporters
-from hardening.run import last_label_of
 from hardening.settings import HardeningSettings, LoopSettings
-from hardening.steadying import without_drift
+from hardening.steadying import balanced, without_drift
 from tests.support.hardening import (
     HAM_WORDS,
     READER,
@@ -73,10 +72,12 @@ def test_a_spent_time_budget_still_gives_a_model_and_says_so():
 
 def after_nights(reports, nights, **settings):
     """The model after a promotion every night, while the reports arrive a few at a time."""
-    model, learned = site_model(), last_label_of(site_model())
+    # Not the starter's child, for which this invented mail may lie close to the threshold.
+    model = anchor = fit_version(site_labels(), hardened=True)
+    learned = site_labels()[-1].label_id
     for night in range(1, nights + 1):
         known = [*site_labels(), *reports[: len(reports) * night // nights]]
-        capped = cap_reporters(known, site_model(), learned, HardeningSettings(**settings))
+        capped = cap_reporters(known, anchor, learned, HardeningSettings(**settings))
         model = fit_version(capped, parent=model, hardened=True)
         learned = known[-1].label_id
     return model
@@ -116,18 +117,17 @@ def test_a_channel_without_labels_keeps_its_verdicts():
     assert np.percentile(abs(moved), 90) < 0.1
 
 
-def test_spam_alone_barely_raises_good_mail_that_shares_its_habits():
-    random, starter = Random(7), load_starter()
-    habits = HAM_WORDS[:12]
-    spam = [(invented_mail(random, True, habits + SPAM_WORDS[:12]), True) for _ in range(50)]
-    examples = [*labelled(spam, correction=True), *samples()]
-    ham = [READER.read(invented_mail(random, False)) for _ in range(50)]
+def test_spam_and_its_copies_weigh_only_what_the_sites_ham_can_answer():
+    training = [replace(each, side="training") for each in site_labels()]
+    ham, spam = ([each for each in training if each.spam == side] for side in (False, True))
+    copies = [replace(each, adversarial=True) for each in spam]
 
-    def rise(version):
-        return np.mean(version.scores(ham) - starter.scores(ham))
+    def spam_weight(examples):
+        return sum(each.weight for each in balanced(examples) if each.spam)
 
-    unchecked = fit_version(examples, parent=starter, hardened=True)
-    assert rise(harden(examples, parent=starter).version) < 0.75 * rise(unchecked)
+    assert spam_weight(spam + ham) == len(spam)
+    assert spam_weight(spam + ham[:10]) == pytest.approx(14)
+    assert spam_weight(spam + copies) < 5
 
 
 def test_a_kept_threshold_rises_with_the_scores_of_good_mail():
