@@ -19,7 +19,7 @@ from gateway.smtp.content import END, LARGE, from_wire
 if TYPE_CHECKING:
     from gateway.smtp.server import Relay
 
-_LONGEST_COMMAND = 4096  # DSN parameters take RCPT well past the usual 512
+_LONGEST_COMMAND = 16 * 1024  # DSN parameters take RCPT well past the usual 512
 _PROXY_SECONDS = 10
 _MESSAGE_TIMEOUTS = 12  # a message may take this many idle timeouts to arrive, however it trickles
 _IDLE_COMMANDS = 200  # beyond RCPT, between two messages

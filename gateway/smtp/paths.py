@@ -8,8 +8,9 @@ from gateway.reply import Refusal
 # A source route is dropped (RFC 5321 appendix C). Old clients leave out the angle brackets.
 _PATH = re.compile(
     r"""\ *(?: < (?:@[^:<>"]*:)? ((?:"(?:[^"\\]|\\.)*+"|[^\s<>"])*+) > | ([^\s<>"]++) )(?:\ +|$)""",
-    re.VERBOSE,
+    re.VERBOSE | re.ASCII,
 )
+_ANY_PATH = re.compile(r" *<(.*?)>(?: +|$)")
 _FORBIDDEN = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _LONGEST_ADDRESS = 512
 
@@ -31,22 +32,27 @@ RCPT_PARAMETERS = {
 
 
 def parse_path(
-    argument: str | None, keyword: str, known: Mapping[str, re.Pattern[str]]
+    argument: str | None, keyword: str, known: Mapping[str, re.Pattern[str]], *, lenient: bool
 ) -> tuple[str, dict[str, str]]:
-    """The address, which is empty for <>, and the parameters."""
+    """The address, which is empty for <>, and the parameters.
+
+    `lenient` is for queued mail, which would bounce in the end if we kept refusing its envelope.
+    """
     if argument is None or argument[: len(keyword)].upper() != keyword:
         raise Refusal(501, f"5.5.4 Syntax: {keyword}<address>")
-    path = _PATH.match(argument, len(keyword))
-    address = (path[1] or path[2] or "") if path else ""
-    if not path or _FORBIDDEN.search(argument) or len(address) > _LONGEST_ADDRESS:
+    rest, forbidden = _FORBIDDEN.subn("?", argument[len(keyword) :])
+    path = _PATH.match(rest) or (_ANY_PATH.match(rest) if lenient else None)
+    address = "".join(path.groups("")) if path else ""
+    if not path or (not lenient and (forbidden or len(address) > _LONGEST_ADDRESS)):
         raise Refusal(501, f"5.1.{3 if keyword == 'TO:' else 7} Bad address syntax")
     parameters = {}
-    for word in argument[path.end() :].split():
+    for word in rest[path.end() :].split():
         name, _, value = word.partition("=")
         name = name.upper()
-        if name not in known:
-            raise Refusal(555, "5.5.4 Unsupported parameter")
-        if not known[name].fullmatch(value):
+        if name in known and known[name].fullmatch(value):
+            parameters[name] = value
+        elif not lenient:
+            if name not in known:
+                raise Refusal(555, "5.5.4 Unsupported parameter")
             raise Refusal(501, f"5.5.4 Bad {name} parameter")
-        parameters[name] = value
     return address, parameters

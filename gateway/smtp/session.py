@@ -89,7 +89,7 @@ class Session(GuardedSMTP):
             raise Refusal(530, "5.7.0 Send STARTTLS first")
         if self.transaction:
             raise Refusal(503, "5.5.1 A message is in progress")
-        sender, parameters = parse_path(arg, "FROM:", MAIL_PARAMETERS)
+        sender, parameters = parse_path(arg, "FROM:", MAIL_PARAMETERS, lenient=self._is_after_queue)
         if self._is_after_queue:
             parameters.pop("SIZE", None)
         elif int(parameters.get("SIZE", 0)) > self.relay.size_limit:
@@ -103,7 +103,9 @@ class Session(GuardedSMTP):
     async def smtp_RCPT(self, arg: str | None) -> None:
         if not (transaction := self.transaction):
             raise Refusal(503, "5.5.1 Send MAIL first")
-        recipient, parameters = parse_path(arg, "TO:", RCPT_PARAMETERS)
+        recipient, parameters = parse_path(
+            arg, "TO:", RCPT_PARAMETERS, lenient=self._is_after_queue
+        )
         if not recipient:
             raise Refusal(501, "5.1.3 Bad address syntax")
         self.stop_the_clock()

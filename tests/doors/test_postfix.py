@@ -14,6 +14,7 @@ from gateway.store.models import Registry
 from tests.support.gateway import GTUBE
 from tests.support.next_hop import NextHop
 from tests.support.programs import Postfix, free_ports, keyword_gateway, open_folder, run, snippet
+from tests.support.relay import Talk
 from tests.support.signing import lookup, signed_mail
 from tests.support.waiting import wait_for
 
@@ -210,6 +211,19 @@ def test_a_message_past_the_size_limit_is_neither_cut_short_nor_bounced(site):
         assert settled(site, 0) == {}
 
 
+def test_a_user_who_logged_in_is_not_judged_and_no_one_can_pose_as_one(site):
+    trace = b"by mx.example.org (Postfix) with ESMTPSA id 1\r\n"
+    for number, start in enumerate((b"\t", b"Received: from a\r\n\t")):
+        site.postfix.send(start + trace + mail(b"viagra"), [f"{number}@example.org"])
+    with contextlib.closing(site.postfix.connect()) as client:
+        client.ehlo()
+        assert client.docmd("XCLIENT", "LOGIN=ann")[0] == 220
+        client.ehlo()
+        client.sendmail("ann@example.org", ["bob@example.org"], mail(b"jackpot"))
+    judged = {to for to, each in settled(site, 3).items() if each.header("X-Spam-Status")}
+    assert judged == {"0@example.org", "1@example.org"}
+
+
 def test_postfix_stays_closed_to_relaying(site):
     with pytest.raises(smtplib.SMTPRecipientsRefused):
         site.postfix.send(mail(b"Hello"), ["someone@elsewhere.example"])
@@ -266,6 +280,26 @@ def test_a_content_filter_bounces_no_spam_even_if_the_admin_forgets_to_say_that_
         assert len(quarantined(site)) == 2
 
 
+def test_an_odd_envelope_does_not_wait_in_the_queue_until_it_bounces():
+    envelopes = [
+        (b'<"a\x01b"@sender.example>', b""),
+        (b"<a\xff@sender.example>", b""),
+        (b"<%s@sender.example>" % (b"a" * 700), b""),
+        (b"<a@sender.example> ENVID=" + b"e" * 900, b""),
+        (b"<a@sender.example>", b" ORCPT=x.y;a"),
+        (b"<a@sender.example>", b" ORCPT=rfc822;" + b"o" * 1800),
+    ]
+    with installed("content-filter", "smtputf8_enable = no\n") as site:
+        with contextlib.closing(Talk(site.postfix.port)) as talk:
+            for number, (sender, more) in enumerate(envelopes):
+                talk.say(b"MAIL FROM:" + sender)
+                talk.say(b"RCPT TO:<%d@example.org>" % number + more)
+                assert talk.data(mail(b"Hello")).startswith("250")
+        wait_for(lambda: len(site.hop.arrivals) == len(envelopes) or "said: " in site.postfix.log)
+        assert "said: " not in site.postfix.log
+        settled(site, len(envelopes))
+
+
 def test_if_speed_adjust_is_forgotten_the_sender_hears_of_what_is_not_delivered():
     mistakes = {
         '"proxy_filter"': '"nothing"',
@@ -280,15 +314,10 @@ def test_if_speed_adjust_is_forgotten_the_sender_hears_of_what_is_not_delivered(
         assert settled(site, 1).keys() == {"bob@example.org"}
 
 
-def test_the_milter_passes_a_logged_in_user_and_does_not_bounce_local_mail():
+def test_the_milter_does_not_bounce_local_mail():
     with installed("milter", "non_smtpd_milters = $smtpd_milters\n") as site:
-        with contextlib.closing(site.postfix.connect()) as client:
-            client.ehlo()
-            assert client.docmd("XCLIENT", "LOGIN=ann")[0] == 220
-            client.ehlo()
-            client.sendmail("ann@example.org", ["bob@example.org"], mail(b"jackpot"))
         envelope = ("-f", "ann@sender.example", "cy@example.org")
         etc = site.postfix.root / "etc"
         run("sendmail", "-C", etc, *envelope, stdin=mail(b"jackpot"), check=True)
         assert [copy.recipient for copy in quarantined(site)] == ["cy@example.org"]
-        assert settled(site, 1)["bob@example.org"].header("X-Spam-Status") is None
+        assert settled(site, 0) == {}

@@ -1,11 +1,13 @@
 import socket
 import zlib
 
+import dkim
 import pytest
 
 from gateway.store.labels import Labels
 from tests.support.gateway import mail
 from tests.support.programs import keyword_gateway, run
+from tests.support.signing import lookup, signed_mail
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.needs("spamc")
@@ -39,6 +41,12 @@ def test_spamc_checks_lists_reports_and_pings(gateway):
     report = spamc(gateway, SPAM, "-r")[1]
     assert report.startswith(b"Hauberk: 8.0 points") and b"viagra" in report
     assert spamc(gateway, b"", "-K")[0] == 0
+
+
+def test_a_signed_8bit_message_still_verifies(gateway):
+    output = spamc(gateway, signed_mail(b"viagra"))[1]
+    assert output.startswith(b"X-Spam-Status: Yes")
+    assert dkim.verify(output, dnsfunc=lookup)
 
 
 @pytest.mark.parametrize("options", [(), ("--headers",)])

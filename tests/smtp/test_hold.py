@@ -191,4 +191,4 @@ class TestBehindPostfix:
         assert held(after_queue) == [(BOB, "failed"), (CAT, "quarantined")]
         hop.faults[stage] = "450 4.7.1 Not now"
         assert talk.send(mail(), BOB).startswith("450")
-        assert talk.say("MAIL FROM:<a b>").startswith("451 4.1.7")
+        assert talk.say("MAIL FROM:<a").startswith("451 4.1.7")
