@@ -46,7 +46,7 @@ class Audit:
     objections: Sequence[Reason]
 
 
-def is_surely_against(spam: Flags, scores: Floats) -> Flags:
+def _is_surely_against(spam: Flags, scores: Floats) -> Flags:
     return np.where(spam, scores < _SURELY_HAM, scores > _SURELY_SPAM)
 
 
@@ -62,7 +62,7 @@ def audit(
     by_admin = np.array([not each.reporter for each in new])
     scores = model.scores([each.message for each in new])
     leaning = (scores > _LEANS_SPAM) != spam
-    suspect = is_surely_against(spam, scores)
+    suspect = _is_surely_against(spam, scores)
     if leaning.any() and (peers := _guesses_of_peers(new, old)) is not None:
         suspect = np.where(ordinary, leaning, suspect) & (peers != spam)
 
@@ -101,7 +101,7 @@ def _batches(new: Sequence[Example]) -> Iterator[tuple[str, str, NDArray[np.intp
 
 def _looks_swapped(spam: Flags, scores: Floats, ordinary: Flags) -> bool:
     """Whether the model is sure against most of each class, or ranks a fair sample backwards."""
-    against = is_surely_against(spam, scores)
+    against = _is_surely_against(spam, scores)
     if _has_both(spam) and all(against[spam == side].mean() > 0.5 for side in (False, True)):
         return True
     fair = spam[ordinary]

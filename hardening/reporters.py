@@ -1,7 +1,7 @@
 """Limits what one user can teach the model that judges everyone's mail.
 
 A user's label applies to their own mail at once. Here it gets a small share of their fixed weight,
-so it takes several users to move a verdict that is not already close to the threshold.
+and it takes a second voice to pass what is flagged, or to flag what is not nearly spam already.
 """
 
 from collections import Counter, defaultdict
@@ -12,9 +12,10 @@ import numpy as np
 
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.scoring.version import Version
-from hardening.audit import is_surely_against
 from hardening.settings import HardeningSettings
 from training.examples import Example
+
+_NEARLY_SPAM = SPAM_THRESHOLD - 2
 
 
 def cap_reporters(
@@ -35,16 +36,17 @@ def cap_reporters(
     # Labels that agree with the model share a weight of their own, or they would drown the rest.
     purses = list(zip((e.reporter for e in users), (scores >= SPAM_THRESHOLD) != spam, strict=True))
     sharing = Counter(purses)
+    needs_second = np.where(spam, scores < _NEARLY_SPAM, scores >= SPAM_THRESHOLD)
     voices = defaultdict(set)
     for example in examples:
         for topic in _topics(example) if example.label_id else ():
             voices[topic].add(example.reporter)
 
     capped = [each for each in examples if not each.reporter]
-    for example, purse, glaring in zip(users, purses, is_surely_against(spam, scores), strict=True):
+    for example, purse, doubted in zip(users, purses, needs_second, strict=True):
         alone = all(len(voices[topic]) == 1 for topic in _topics(example))
         spent = (example.label_id or 0) <= last_learned
-        weight = 0 if spent or (glaring and alone) else settings.reporter_weight / sharing[purse]
+        weight = 0 if spent or (doubted and alone) else settings.reporter_weight / sharing[purse]
         capped.append(replace(example, weight=min(example.weight, weight), correction=True))
     return capped
 
