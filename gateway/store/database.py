@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -21,11 +22,17 @@ from sqlalchemy import (
     TypeDecorator,
     create_engine,
     event,
+    inspect,
     select,
 )
 from sqlalchemy.dialects.sqlite import Insert
+from sqlalchemy.exc import DatabaseError
 
 from gateway.errors import HauberkError
+
+# Raise it with any change to the tables, and migrate older stores from then on.
+SCHEMA_VERSION = 1
+_SCHEMA = "schema"  # the topic whose revision is the version
 
 metadata = MetaData()
 
@@ -59,7 +66,13 @@ class Database:
         self.engine = create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
         event.listen(self.engine, "connect", _make_durable)
         with _private_folder(state, file):
-            _create_tables(self)
+            try:
+                with self.engine.connect() as connection:
+                    _open(connection, file)
+            except DatabaseError as error:
+                if getattr(error.orig, "sqlite_errorcode", None) != sqlite3.SQLITE_NOTADB:
+                    raise
+                raise HauberkError(f"{file} is not a Hauberk database: {error.orig}") from error
 
     def close(self) -> None:
         self.engine.dispose()
@@ -81,8 +94,31 @@ class Database:
 
     def revisions(self) -> dict[str, int]:
         """A number for each topic, which differs whenever the topic has changed."""
+        query = select(revisions).where(revisions.c.topic != _SCHEMA)
         with self.engine.connect() as connection:
-            return {row.topic: row.revision for row in connection.execute(select(revisions))}
+            return {row.topic: row.revision for row in connection.execute(query)}
+
+
+def all_tables() -> list[Table]:
+    """Each after those that it refers to. A table is known once its module is imported."""
+    for module in Path(__file__).parent.glob("[a-z]*.py"):
+        import_module(f"gateway.store.{module.stem}")
+    return metadata.sorted_tables
+
+
+def check_schema(connection: Connection, file: Path) -> None:
+    """Refuse a store or a backup that this release cannot use."""
+    columns = connection.exec_driver_sql("SELECT name FROM pragma_table_info('revisions')")
+    version = None
+    if set(columns.scalars()) == set(revisions.c.keys()):
+        version = connection.scalar(select(revisions.c.revision).filter_by(topic=_SCHEMA))
+    if version is None:
+        raise HauberkError(f"{file} is not a Hauberk database: it has no schema version")
+    if version != SCHEMA_VERSION:
+        raise HauberkError(
+            f"{file} has schema version {version} and this release knows only {SCHEMA_VERSION}; "
+            "use the later release of Hauberk that wrote it"
+        )
 
 
 @contextmanager
@@ -110,12 +146,17 @@ def _private_folder(state: Path, file: Path) -> Iterator[None]:
 def _make_durable(connection: Any, _record: Any) -> None:
     # FULL, because a 250 may rest on a commit. secure_delete, so that erased mail is gone.
     connection.executescript(
-        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON;"
-        "PRAGMA secure_delete=ON"
+        "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON"
     )
 
 
-def _create_tables(database: Database) -> None:
-    for module in Path(__file__).parent.glob("[a-z]*.py"):
-        import_module(f"gateway.store.{module.stem}")
-    metadata.create_all(database.engine)
+def _open(connection: Connection, file: Path) -> None:
+    if not inspect(connection).get_table_names():
+        # Left to itself, the driver would commit each table alone.
+        connection.exec_driver_sql("BEGIN")
+        metadata.create_all(connection, all_tables())
+        connection.execute(revisions.insert().values(topic=_SCHEMA, revision=SCHEMA_VERSION))
+        connection.commit()
+    check_schema(connection, file)
+    # The file keeps this setting, so it is made only once the file is known to be ours.
+    connection.exec_driver_sql("PRAGMA journal_mode=WAL")

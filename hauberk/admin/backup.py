@@ -7,10 +7,8 @@ accepted since the backup is lost, and no revoked token comes back to life.
 
 import os
 import shutil
-import sqlite3
 import tempfile
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +17,8 @@ import sqlalchemy as sa
 from gateway.errors import HauberkError
 from gateway.store import labels, models
 from gateway.store.audit import Actor, Audit
-from gateway.store.database import Database, metadata
+from gateway.store.database import Database, all_tables, check_schema
+from gateway.store.hold import held, held_bodies
 from gateway.store.jobs import Jobs
 from gateway.store.models import Registry
 from hauberk.admin.labels import count
@@ -91,8 +90,8 @@ def restore(
         connection.exec_driver_sql("ATTACH ? AS backup", (str(file),))
         try:
             _replace_learned(database, connection)
-            held = _merge_hold(connection)
-            for table in metadata.sorted_tables:
+            copies = _merge_hold(connection)
+            for table in all_tables():
                 if table.name not in _LEARNED | _OF_THE_MOMENT | _HOLD:
                     progress(f"Restoring {table.name}")
                     _merge(connection, table)
@@ -101,7 +100,7 @@ def restore(
     # These are written again from the store when they are asked for.
     shutil.rmtree(site.state / "reports", ignore_errors=True)
     Audit(database).record(actor, "restored a backup", file.name)
-    return Restored(Registry(database).active_name(), count(site), held)
+    return Restored(Registry(database).active_name(), count(site), copies)
 
 
 def _sqlite_file(database: Database) -> Path:
@@ -113,23 +112,18 @@ def _sqlite_file(database: Database) -> Path:
 def _check(file: Path) -> None:
     if not file.is_file():
         raise HauberkError(f"cannot read {file}: no such file")
+    url = sa.URL.create("sqlite", database=file.resolve().as_uri())
+    backup = sa.create_engine(
+        url.update_query_dict({"mode": "ro", "uri": "true"}), poolclass=sa.NullPool
+    )
     try:
-        with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as backup:
-            (verdict,) = backup.execute("PRAGMA quick_check(1)").fetchone()
-            names = "SELECT name FROM pragma_table_info(?)"
-            differing = [
-                table.name
-                for table in metadata.sorted_tables
-                if {name for (name,) in backup.execute(names, (table.name,))} != {*table.c.keys()}
-            ]
-    except sqlite3.Error as error:
-        raise HauberkError(f"{file} is damaged, or is no backup: {error}") from error
+        with backup.connect() as connection:
+            check_schema(connection, file)
+            verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
+    except sa.exc.DBAPIError as error:
+        raise HauberkError(f"{file} is damaged, or is no backup: {error.orig}") from error
     if verdict != "ok":
         raise HauberkError(f"{file} is damaged: {verdict}")
-    if differing:
-        raise HauberkError(
-            f"{file} is not a backup from this release of Hauberk: its {differing[0]} table differs"
-        )
 
 
 def _saved(table: sa.Table) -> sa.TableClause:
@@ -141,7 +135,7 @@ def _add_missing(table: sa.Table, rows: sa.Select[*tuple[object, ...]]) -> sa.In
 
 
 def _replace_learned(database: Database, connection: sa.Connection) -> None:
-    tables = [table for table in metadata.sorted_tables if table.name in _LEARNED]
+    tables = [table for table in all_tables() if table.name in _LEARNED]
     for table in reversed(tables):
         connection.execute(table.delete())
     for table in tables:
@@ -154,8 +148,7 @@ def _replace_learned(database: Database, connection: sa.Connection) -> None:
 
 def _merge_hold(connection: sa.Connection) -> int:
     """A copy that was on its way waits for the admin, since sending it could make a duplicate."""
-    held, bodies = metadata.tables["held"], metadata.tables["held_bodies"]
-    saved, saved_bodies = _saved(held).alias("saved"), _saved(bodies)
+    saved, saved_bodies = _saved(held).alias("saved"), _saved(held_bodies)
     on_its_way = saved.c.state == "queued"
     changed = {
         "state": sa.case((on_its_way, "failed"), else_=saved.c.state).label("state"),
@@ -167,7 +160,7 @@ def _merge_hold(connection: sa.Connection) -> int:
     for start in range(0, len(missing), _STEP // 25):
         step = saved.c.id.in_(missing[start : start + _STEP // 25])
         theirs = saved_bodies.c.id.in_(sa.select(saved.c.body_id).where(step))
-        connection.execute(_add_missing(bodies, sa.select(saved_bodies).where(theirs)))
+        connection.execute(_add_missing(held_bodies, sa.select(saved_bodies).where(theirs)))
         restored += connection.execute(_add_missing(held, copies.where(step))).rowcount
         connection.commit()
     return restored

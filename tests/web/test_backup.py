@@ -83,9 +83,9 @@ def damage_a_page(file):
         opened.write(b"\xff" * 4096)
 
 
-def drop_a_column(file):
-    with closing(sqlite3.connect(file)) as connection:
-        connection.execute("ALTER TABLE labels DROP COLUMN via")
+def come_from_a_later_release(file):
+    with closing(sqlite3.connect(file)) as connection, connection:
+        assert connection.execute("UPDATE revisions SET revision=2 WHERE topic='schema'").rowcount
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def drop_a_column(file):
         lambda file: file.write_text("not a database"),
         lambda file: file.unlink(),
         damage_a_page,
-        drop_a_column,
+        come_from_a_later_release,
     ],
 )
 def test_a_bad_backup_is_refused_and_changes_nothing(site, file, spoil):
