@@ -124,7 +124,7 @@ def test_sighup_takes_good_settings_and_keeps_the_old_ones_over_bad(tmp_path, ho
             ('policy.reject_at = "high"', "policy.reject_at: give a number"),
             ("[smtp", "not valid TOML"),
             ('smtp.certificate = "missing.pem"', "smtp.certificate: cannot use"),
-            ('spamd.listen = "unix:/a\\u0000b"', "null"),
+            ("a = " + "[" * 5000, "recursion"),  # a fault that nothing foresees
         ]:
             assert reason in gateway.reload(config)["error"]
         assert Talk(gateway.port()).send(mail(b"lottery")).startswith("550")

@@ -149,4 +149,5 @@ def test_lines_that_the_log_has_no_room_for_are_counted():
         process.stdin.close()
         events = [json.loads(line) for line in (*lines, *process.stderr)]
     assert events[-1]["event"] == "last"
-    assert 0 < events[-2]["lines"] == 15_000 - len(events[:-2])
+    written = sum(each["event"] == "line" for each in events)
+    assert 0 < sum(each.get("lines", 0) for each in events) == 15_000 - written

@@ -54,7 +54,7 @@ class Gateway:
         self._reading.start()
         try:
             wait_for(lambda: self.events("ready")[seen:] or not self._reading.is_alive(), 120)
-            assert self.events("ready")[seen:], self.log
+            assert self.events("ready")[seen:], "\n".join(map(str, self.log[-5:]))
         except BaseException:
             self.kill()
             raise
