@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from gateway.message import Message, Reader, View
+from gateway.message import Channel, Message, Reader
 from gateway.scoring import starter
-from gateway.scoring.version import Version
+from gateway.scoring.canonical import language
 from hardening.loop import harden
 from hardening.pace import Pace
 from hardening.settings import LoopSettings
@@ -19,34 +19,45 @@ from training.reference import MAIL_SETS, SMS_SETS, read_split
 from training.splits import with_sides, without_near_duplicates
 
 # Mail of 2002 says less about today's than the samples that were written to fill the gaps.
-_WEIGHTS = {"spamassassin": 0.5, "enron": 0.1, "mail-as-sms": 0.5, "model-written": 2.0}
+_WEIGHTS = {"spamassassin": 0.5, "enron": 0.1}
+_WRITTEN_WEIGHTS = {"mail": 2.0, "sms": 1.0}
+_BORROWED_WEIGHT = 0.15
 _ENRON_HAM = 3000
 _LONG_SMS = 400  # characters
 _LOOP = LoopSettings(rounds=3, messages=1500)
 
 
+class TravellingReader(Reader):
+    """Routing headers describe one site, and the starter model goes to all of them."""
+
+    def read(self, raw: bytes, channel: Channel = "mail") -> Message:
+        return replace(super().read(raw, channel), routing=())
+
+
 def starter_examples(corpora: Path, reader: Reader) -> list[Example]:
     sets = MAIL_SETS + SMS_SETS
     real = with_sides([e for name in sets for e in read_split(corpora, name, "train", reader)])
+    real += _office_ham(corpora, reader)
     written = written_examples(reader)
     return [
-        replace(
-            each,
-            # Routing headers describe one site, and this model travels.
-            message=replace(each.message, routing=()),
-            weight=_WEIGHTS.get(each.source.partition("/")[0], 1.0),
-        )
-        for each in (*real, *_office_ham(corpora, reader), *written, *_as_texts(written))
+        *(replace(e, weight=_WEIGHTS.get(e.source.partition("/")[0], 1.0)) for e in real),
+        *(replace(e, weight=_WRITTEN_WEIGHTS[e.message.channel]) for e in written),
+        *_on_the_other_channel(written, reader),
     ]
 
 
-def _as_texts(examples: Sequence[Example]) -> Iterator[Example]:
-    """Scams use the same words by SMS as by mail, and current SMS is scarce."""
+def _on_the_other_channel(examples: Sequence[Example], reader: Reader) -> Iterator[Example]:
+    """Scams use the same words on both channels, and current SMS and Chinese mail are scarce."""
     for each in examples:
-        if each.message.channel == "mail" and each.side == "training":
-            text = each.message.views[0].text[:_LONG_SMS]
-            message = Message("sms", (View(text),))
-            yield replace(each, raw=text.encode(), message=message, source="mail-as-sms")
+        if each.side != "training":
+            continue
+        text = each.message.views[0].text
+        if each.message.channel == "mail":
+            raw = text[:_LONG_SMS].encode()
+            yield replace(each, raw=raw, message=reader.read(raw, "sms"), weight=_BORROWED_WEIGHT)
+        elif language(text) == "zh":
+            raw = b"Content-Type: text/plain; charset=utf-8\n\n" + each.raw
+            yield replace(each, raw=raw, message=reader.read(raw), weight=_BORROWED_WEIGHT)
 
 
 def _office_ham(corpora: Path, reader: Reader) -> list[Example]:
@@ -55,26 +66,24 @@ def _office_ham(corpora: Path, reader: Reader) -> list[Example]:
     ham = examples_from_paths(reader, ham=folders, source="enron")
     distinct = list({each.group: each for each in ham if each.side == "training"}.values())
     chosen = Random(0).sample(distinct, min(_ENRON_HAM, len(distinct)))
-    return without_near_duplicates(chosen, of=_test_mail(corpora, reader))
+    tests = (e for name in MAIL_SETS for e in read_split(corpora, name, "test", reader))
+    return without_near_duplicates(chosen, of=tests)
 
 
-def _test_mail(corpora: Path, reader: Reader) -> Iterator[Example]:
-    for name in MAIL_SETS:
-        yield from read_split(corpora, name, "test", reader)
-
-
-def build(examples: Sequence[Example], reader: Reader, pace: Pace) -> Version:
-    return harden(examples, parent=None, reader=reader, settings=_LOOP, pace=pace).version
+def _show(stage: str, done: float) -> None:
+    print(f"\r{done:4.0%} {stage:30}", end="", file=sys.stderr)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path, help="the folder of unpacked corpora")
-    corpora, reader = parser.parse_args().corpora, Reader()
-    pace = Pace(
-        progress=lambda stage, done: print(f"\r{done:4.0%} {stage:30}", end="", file=sys.stderr)
-    )
-    version = build(starter_examples(corpora, reader), reader, pace)
+    corpora, reader = parser.parse_args().corpora, TravellingReader()
+    if missing := [
+        name for name in (*MAIL_SETS, *SMS_SETS, "enron") if not (corpora / name).is_dir()
+    ]:
+        parser.error(f"{corpora} lacks {', '.join(missing)}")
+    examples = starter_examples(corpora, reader)
+    version = harden(examples, parent=None, reader=reader, settings=_LOOP, pace=Pace(_show)).version
     if starter.MANIFEST.exists() and version.name in starter.MANIFEST.read_text(encoding="utf-8"):
         print(f"\n{version.name} is unchanged")
         return

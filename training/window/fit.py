@@ -27,7 +27,8 @@ _COST = 0.5
 _WINDOW_ROUNDS = 3
 _ROUTE_ALONE_WEIGHT = 0.5
 # A window is the likelier of the two heads to junk good mail, so it aims this much lower.
-_WINDOW_LAG = {"mail": 0.3, "sms": 0.15}
+# Where it also learns routes alone, it aims as much lower again.
+_WINDOW_LAG = 0.15
 _MOST_WEIGHTS = 400_000  # in one table; the smallest are dropped
 
 # Some of the lessons' messages as rows, which messages they are, and how much the rows count.
@@ -72,7 +73,7 @@ def _fit_whole(lessons: Lessons, belief: Prior, seed: int) -> Floats:
 
 def _fit_window(lessons: Lessons, belief: Prior, seed: int) -> Floats:
     spam, ham = lessons.spam, ~lessons.spam
-    lag = _WINDOW_LAG[lessons.channel]
+    lag = _WINDOW_LAG * (2 if lessons.relayed.any() else 1)
     problem = _problem(lessons, [(lessons.openings(), spam | ham, 1)], lag)
     belief = with_meaning(problem, belief, seed)
     weights = solve(problem, belief, seed)

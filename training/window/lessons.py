@@ -38,7 +38,7 @@ from training.window.rows import as_matrix
 _NOISED_HAM_WEIGHT = 0.3
 # Chinese notices read much like advertising, and one threshold serves both languages. So Chinese
 # texts are asked to score this much lower, and the others this much higher.
-_CHINESE_SMS_SHIFT = 0.35
+_CHINESE_SMS_SHIFT = 0.25
 
 
 class Lessons:
@@ -48,7 +48,6 @@ class Lessons:
         self._views = [each.views for each in encoded]
         self._context = as_matrix(contexts)
 
-        self.channel = examples[0].message.channel
         self.spam = np.array([each.spam for each in examples])
         self.aims = np.array([_aim(each) for each in examples])
         self.weights = _weights(examples)
