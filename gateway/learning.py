@@ -8,7 +8,7 @@ reported by itself, or our own headers show the mistake, or a small batch holds 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -16,6 +16,7 @@ from gateway.corrections import Corrections
 from gateway.likeness import Likeness
 from gateway.message import Channel, LimitExceeded, Reader
 from gateway.message.headers import split_message
+from gateway.reading_apart import read_apart
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.store.database import Database
 from gateway.store.labelled_messages import Specimen
@@ -72,12 +73,17 @@ def learn(
     spam: bool,
     reporter: str = ADMIN,
     via: str = "api",
+    parties: Iterable[str] = (),
 ) -> Change:
-    """Learn one message that someone reported. Raises LimitExceeded."""
+    """Learn one message that someone reported. Raises LimitExceeded.
+
+    `parties` are its envelope's addresses or numbers, which the message itself may not show.
+    """
     read = _read(reader, Lesson(raw, channel, spam))
     reporter = reporter.lower()
-    new = _against_verdicts(database, [read], reporter, hand_picked=True)
-    return Labels(database).add(new or [], reporter=reporter, via=via, batch=daily_batch(via))[0]
+    [label] = _against_verdicts(database, [read], reporter, hand_picked=True) or ()
+    new = [replace(label, parties=frozenset(parties))]
+    return Labels(database).add(new, reporter=reporter, via=via, batch=daily_batch(via))[0]
 
 
 def learn_many(
@@ -121,7 +127,7 @@ def daily_batch(via: str) -> str:
 
 
 def _read(reader: Reader, lesson: Lesson) -> _Read:
-    specimen = Specimen.of(lesson.raw, reader.read(lesson.raw, lesson.channel))
+    specimen = Specimen.of(lesson.raw, read_apart(reader, lesson.raw, lesson.channel))
     head = split_message(lesson.raw)[0] if lesson.channel == "mail" else b""
     is_judged = _OUR_MODEL.search(head) and not _OBSERVED.search(head)
     tagged = bool(_SPAM_FLAG.search(head)) if is_judged else None

@@ -7,6 +7,7 @@ from sqlalchemy import select
 from gateway.errors import HauberkError
 from gateway.learning import Lesson, daily_batch, learn_many
 from gateway.message import Reader
+from gateway.reading_apart import read_apart
 from gateway.scoring.fingerprint import identity
 from gateway.store.database import Database
 from gateway.store.labels import Change, Labels, labels
@@ -35,7 +36,7 @@ def report(
 def retract(database: Database, reader: Reader, raw: bytes, reporter: str) -> bool:
     """Delete what this person said of the message. False if they had said nothing."""
     theirs = select(labels.c.id).where(
-        labels.c.identity == identity(raw, reader.read(raw, "mail")),
+        labels.c.identity == identity(raw, read_apart(reader, raw)),
         labels.c.reporter == reporter.lower(),
     )
     with database.engine.connect() as connection:

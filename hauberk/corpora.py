@@ -50,13 +50,6 @@ def fetch_corpus(
         return add_corpus(site, Reading(corpus.channel), [str(data)], name=name, progress=progress)
 
 
-def remove_corpus(site: Site, name: str) -> int:
-    """Delete a batch's labels, and count them. The labels that they replaced stand again."""
-    if removed := Labels(site.database).undo_batch(name):
-        return removed
-    raise HauberkError(f"no corpus is called {name!r}; `hauberk corpus list` names them")
-
-
 def _name_for(path: str) -> str:
     if path == STDIN:
         return "stdin"

@@ -30,6 +30,7 @@ from sqlalchemy.exc import DatabaseError
 
 from gateway.errors import HauberkError
 
+FILE_NAME = "hauberk.db"
 # Raise it with any change to the tables, and migrate older stores from then on.
 SCHEMA_VERSION = 1
 _SCHEMA = "schema"  # the topic whose revision is the version
@@ -60,7 +61,7 @@ class Moment(TypeDecorator[datetime]):
 class Database:
     def __init__(self, state: Path) -> None:
         self.state = state
-        file = state / "hauberk.db"
+        file = state / FILE_NAME
         url = URL.create("sqlite", database=str(file))
         # Parameters hold mail, which must not reach a log by way of an error's text.
         self.engine = create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)

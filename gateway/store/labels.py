@@ -25,6 +25,7 @@ from sqlalchemy import (
     func,
     insert,
     select,
+    union,
 )
 
 from gateway.message import Channel
@@ -55,6 +56,14 @@ labels = Table(
     sqlite_autoincrement=True,
 )
 
+# Lower-cased, so that erasing a person finds a text of theirs, or a blind copy for them.
+parties = Table(
+    "labelled_message_parties",
+    metadata,
+    Column("identity", ForeignKey(messages.c.identity, ondelete="CASCADE"), primary_key=True),
+    Column("address", String, primary_key=True),
+)
+
 
 @dataclass(frozen=True, slots=True)
 class NewLabel:
@@ -62,6 +71,7 @@ class NewLabel:
     spam: bool
     correction: bool = False
     override: bytes | None = None
+    parties: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +155,8 @@ class Labels:
                     rows.append(_row(each) | origin)
             if rows:
                 connection.execute(insert(labels), rows)
+            if named := [row for each in new for row in _party_rows(each)]:
+                connection.execute(self._database.upsert(parties).on_conflict_do_nothing(), named)
         return changes
 
     def list(
@@ -210,11 +222,15 @@ class Labels:
         return self._delete(labels.c.batch == batch)
 
     def erase(self, address: str) -> int:
-        """Delete the labels that a person gave, and those of the messages that they sent."""
+        """Delete the labels that a person gave, and those of the messages from or to them."""
         if not address:
             return 0
-        sent = select(messages.c.identity).where(messages.c.sender == address.lower())
-        return self._delete((labels.c.reporter == address.lower()) | labels.c.identity.in_(sent))
+        address = address.lower()
+        theirs = union(
+            select(messages.c.identity).where(messages.c.sender == address),
+            select(parties.c.identity).where(parties.c.address == address),
+        )
+        return self._delete((labels.c.reporter == address) | labels.c.identity.in_(theirs))
 
     def _delete(self, which: ColumnElement[bool]) -> int:
         labelled = exists().where(labels.c.identity == messages.c.identity)
@@ -256,6 +272,12 @@ def _is_news(history: list[_Earlier], label: _Earlier, via: str) -> bool:
         return True
     # Each corpus holds all its messages, so that removing one leaves another whole.
     return via == CORPUS and all(each.batch != label.batch for each in history)
+
+
+def _party_rows(label: NewLabel) -> Iterator[dict[str, str]]:
+    for address in filter(None, label.parties):
+        storable = address.lower().encode(errors="replace").decode()
+        yield {"identity": label.specimen.identity, "address": storable}
 
 
 def _row(label: NewLabel) -> dict[str, object]:

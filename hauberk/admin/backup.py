@@ -26,7 +26,7 @@ from hauberk.site import Site
 
 _LEARNED = {
     *("versions", "activations", "shadow_counts", "reports"),
-    *("labelled_messages", "labelled_message_bands", "labels"),
+    *("labelled_messages", "labelled_message_bands", "labelled_message_parties", "labels"),
 }
 _OF_THE_MOMENT = {"revisions", "jobs", "schedules", "alerts", "sessions", "digested"}
 _HOLD = {"held", "held_bodies"}
@@ -155,7 +155,9 @@ def _merge_hold(connection: sa.Connection) -> int:
         "reply": sa.case((on_its_way, _MAYBE_DELIVERED), else_=saved.c.reply).label("reply"),
     }
     copies = sa.select(*(changed.get(each.name, each) for each in saved.c))
-    missing = connection.scalars(sa.select(saved.c.id).except_(sa.select(held.c.id))).all()
+    # A message that its sender has sent again since is here under another id, with the same key.
+    is_here = sa.exists().where((held.c.id == saved.c.id) | (held.c.key == saved.c.key))
+    missing = connection.scalars(sa.select(saved.c.id).where(~is_here)).all()
     restored = 0
     for start in range(0, len(missing), _STEP // 25):
         step = saved.c.id.in_(missing[start : start + _STEP // 25])

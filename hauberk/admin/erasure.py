@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from gateway.errors import HauberkError
+from gateway.message import LimitExceeded
+from gateway.message.mime import MimeParser
 from gateway.store.audit import Actor, Audit
 from gateway.store.database import Database
 from gateway.store.history import history, history_addresses, history_bodies
@@ -51,7 +53,7 @@ def erase(site: Site, actor: Actor, person: str) -> Erased:
     database = site.database
     # Not as part of a longer address, such as joann@example.org for ann@example.org.
     named = rf"(?<![\w.+-]){re.escape(person)}(?![\w-]|\.\w)"
-    erased_labels = _erase_labels(database, person, named)
+    erased_labels = _erase_labels(site, person, named)
     erased_held, kept = _erase_held(database, person)
     erased = Erased(erased_labels, _erase_history(database, person, named), erased_held, kept)
     settle(database)  # drops the reports' excerpts of labels that are gone
@@ -62,13 +64,13 @@ def erase(site: Site, actor: Actor, person: str) -> Erased:
     return erased
 
 
-def _erase_labels(database: Database, person: str, named: str) -> int:
+def _erase_labels(site: Site, person: str, named: str) -> int:
     """The labels that they gave, and those of any message that names them."""
-    store, needle = Labels(database), person.encode()
+    database, store, needle = site.database, Labels(site.database), person.encode()
     count, in_bytes = store.erase(person), re.compile(named.encode())
     with database.engine.connect() as connection:
         rows = connection.execute(sa.select(messages.c.identity, messages.c.raw))
-        texts = ((identity, raw.lower()) for identity, raw in rows)
+        texts = ((identity, _decoded(site, raw).lower()) for identity, raw in rows)
         naming = [identity for identity, text in texts if needle in text and in_bytes.search(text)]
     for some in in_chunks(naming):
         with database.engine.connect() as connection:
@@ -77,6 +79,15 @@ def _erase_labels(database: Database, person: str, named: str) -> int:
             ).all()
         count += store.undo(*ids)
     return count
+
+
+def _decoded(site: Site, raw: bytes) -> bytes:
+    """A message, and after it the text that a transfer encoding would hide from a search."""
+    try:
+        leaves = MimeParser(site.settings.limits).parse(raw).leaves()
+    except LimitExceeded:
+        return raw
+    return b"\n".join((raw, *(each.content for each in leaves if each.type.startswith("text/"))))
 
 
 def _erase_held(database: Database, person: str) -> tuple[int, int]:

@@ -1,9 +1,8 @@
 """What was learned from whom, and taking it back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from pathlib import Path
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -11,18 +10,13 @@ from pydantic import BaseModel, Field
 
 from gateway.errors import HauberkError
 from gateway.learning import learn
-from gateway.message import Channel
 from gateway.store.audit import Actor, Audit
 from gateway.store.labelled_messages import messages
 from gateway.store.labels import ADMIN, LABELS, STANDS_FOR_REPORTER, Label, Labels, labels
 from gateway.store.reports import Reports
 from hauberk.admin.searching import Term, contains
 from hauberk.site import Site
-from hauberk.teaching import teach
-from training.sources import Reading, labelled_messages
 
-# A table says of each row whether it is spam.
-Kind = Literal["ham", "spam", "table"]
 ADMIN_NAME = "admin"  # in a filter, where an empty reporter means anyone
 _MOST_DOUBTFUL = 10_000
 
@@ -55,7 +49,8 @@ class Source:
     latest: datetime
 
 
-def listing(site: Site, wanted: Filter) -> Listing:
+def listing(site: Site, wanted: Filter, *, with_texts: bool = True) -> Listing:
+    """What stands for the subject of an SMS is its text, which not every caller may see."""
     conditions: list[sa.ColumnElement[bool]] = [STANDS_FOR_REPORTER]
     if reporter := wanted.reporter.lower():
         conditions.append(labels.c.reporter == (ADMIN if reporter == ADMIN_NAME else reporter))
@@ -66,12 +61,16 @@ def listing(site: Site, wanted: Filter) -> Listing:
     count = sa.select(sa.func.count()).select_from(labels)
     if wanted.text:
         conditions.append(contains(wanted.text, messages.c.sender, messages.c.subject))
+        conditions += [] if with_texts else [messages.c.channel != "sms"]
         count = count.join(messages)
     page = LABELS.where(*conditions).order_by(labels.c.id.desc())
     with site.database.engine.connect() as connection:
         rows = connection.execute(page.limit(wanted.limit).offset(wanted.offset))
         found = [Label(*row) for row in rows]
-        return Listing(found, connection.execute(count.where(*conditions)).scalar_one())
+        total = connection.execute(count.where(*conditions)).scalar_one()
+    if not with_texts:
+        found = [replace(each, subject="") if each.channel == "sms" else each for each in found]
+    return Listing(found, total)
 
 
 def sources(site: Site, by: Literal["batch", "reporter"]) -> list[Source]:
@@ -97,31 +96,10 @@ def find(site: Site, label_id: int) -> tuple[Label, bytes]:
     raise HauberkError(f"there is no label {label_id}")
 
 
-def learn_files(
-    site: Site,
-    actor: Actor,
-    files: Mapping[Path, str],
-    kind: Kind,
-    channel: Channel | None,
-    *,
-    reporter: str = ADMIN,
-    include_tagged: bool = False,
-) -> dict[str, Any]:
-    """Learn uploaded files as one batch. `files` gives the name that each was sent under."""
-    reading, paths = Reading(channel), [str(path) for path in files]
-    try:
-        found = labelled_messages(reading, **{"paths" if kind == "table" else kind: paths})
-        result = teach(
-            site, found, reading, via=actor.via, reporter=reporter, include_tagged=include_tagged
-        )
-    except HauberkError as error:
-        text = str(error)
-        for path, name in files.items():
-            text = text.replace(str(path), name)
-        raise HauberkError(text) from error
+def note_learned(site: Site, actor: Actor, result: Mapping[str, Any]) -> None:
+    """Put what `teach` returned in the audit log."""
     detail = f"{result['ham']} ham and {result['spam']} spam in {result['batch']}"
     Audit(site.database).record(actor, "learned messages", detail)
-    return result
 
 
 def reverse(site: Site, actor: Actor, ids: Sequence[int]) -> int:
@@ -145,7 +123,7 @@ def undo(site: Site, actor: Actor, ids: Sequence[int]) -> int:
 
 def undo_batch(site: Site, actor: Actor, batch: str) -> int:
     if not (undone := Labels(site.database).undo_batch(batch)):
-        raise HauberkError(f"no batch of labels is called {batch!r}")
+        raise HauberkError(f"no corpus or batch is called {batch!r}; see `hauberk corpus list`")
     Audit(site.database).record(actor, "undid a batch", f"{undone} labels in {batch}")
     return undone
 

@@ -88,7 +88,9 @@ def content(site: Site, entry_id: str) -> tuple[bytes, Channel]:
 
 def correct(site: Site, actor: Actor, entry_id: str, spam: bool) -> Change:
     """Label a message whose body was kept."""
-    change = learn(site.database, site.reader, *content(site, entry_id), spam, via=actor.via)
+    entry, (raw, channel) = _entry(site, entry_id), content(site, entry_id)
+    parties = (entry.sender, *entry.recipients)
+    change = learn(site.database, site.reader, raw, channel, spam, via=actor.via, parties=parties)
     action = f"labelled a message {'spam' if spam else 'ham'}"
     Audit(site.database).record(actor, action, entry_id)
     return change

@@ -1,9 +1,11 @@
 """The hold as an admin sees it: quarantined copies, and those that cannot be delivered yet."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Literal, Self
 
 import sqlalchemy as sa
@@ -105,11 +107,19 @@ def release(
 
 
 def delete(
-    site: Site, actor: Actor, ids: Sequence[str], *, as_spam: bool = False, reporter: str = ADMIN
+    site: Site,
+    actor: Actor,
+    ids: Sequence[str],
+    *,
+    as_spam: bool = False,
+    shelf: Shelf | None = None,
 ) -> Handled:
+    """With `shelf`, only those still on it: an old list may show what was released since."""
     hold = Hold(site.database)
-    learned = _learn(site, actor, ids, True, reporter) if as_spam else 0
-    copies = hold.select(held.c.id.in_(ids), held.c.state != "delivered", limit=len(ids))
+    is_there = held.c.state.in_(_STATES[shelf]) if shelf else held.c.state != "delivered"
+    find_chosen = partial(hold.select, held.c.id.in_(ids), is_there, limit=len(ids))
+    learned = _learn(site, actor, [c.id for c in find_chosen()], True, ADMIN) if as_spam else 0
+    copies = find_chosen()  # afresh, since learning takes time
     hold.delete(done := [each.id for each in copies])
     _note_in_history(site, [each.history_id for each in copies])
     return _handled(site, actor, "deleted" + " and learned" * as_spam, ids, done, learned)
@@ -117,12 +127,16 @@ def delete(
 
 def _learn(site: Site, actor: Actor, ids: Sequence[str], spam: bool, reporter: str) -> int:
     hold, reader, learned = Hold(site.database), site.reader, 0
-    copies = hold.select(held.c.id.in_(ids), limit=len(ids))
+    copies = hold.select(held.c.id.in_(ids), held.c.body_id.is_not(None), limit=len(ids))
+    parties: dict[str, set[str]] = defaultdict(set)
+    for copy in copies:
+        parties[copy.history_id] |= {copy.envelope.sender, copy.recipient}
     for copy in {each.history_id: each for each in copies}.values():
         if (raw := hold.body(copy.id)) is not None:
             channel: Channel = "sms" if copy.channel == "sms" else "mail"
             with suppress(LimitExceeded):
-                change = learn(site.database, reader, raw, channel, spam, reporter, actor.via)
+                origin = reporter, actor.via, parties[copy.history_id]
+                change = learn(site.database, reader, raw, channel, spam, *origin)
                 learned += change in ("added", "replaced")
     return learned
 

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from hauberk.admin.labels import note_learned, undo_batch
+from hauberk.cli.acting import shell_user
 from hauberk.cli.common import (
     Config,
     Encoding,
@@ -20,7 +22,7 @@ from hauberk.cli.common import (
     status,
 )
 from hauberk.cli.learn import show_learned
-from hauberk.corpora import add_corpus, fetch_corpus, list_corpora, remove_corpus
+from hauberk.corpora import add_corpus, fetch_corpus, list_corpora
 from training.corpora import PUBLIC_CORPORA, public_corpus
 from training.sources import Reading
 
@@ -77,6 +79,7 @@ def add(
         result = add_corpus(
             site, reading, paths or (), ham or (), spam or (), name=name, progress=progress
         )
+        note_learned(site, shell_user(), result)
     show_learned(result, as_json)
 
 
@@ -96,6 +99,7 @@ def fetch(
     note(f"{corpus.about}\nMade by: {corpus.makers}\nHome: {corpus.home}\nTerms: {corpus.terms}")
     with open_site(config, state) as site, status(f"Downloading {name}") as progress:
         result = fetch_corpus(site, name, mirror, progress)
+        note_learned(site, shell_user(), result)
     show_learned(result, as_json)
 
 
@@ -103,7 +107,7 @@ def fetch(
 def remove(name: str, config: Config = None, state: State = None, as_json: Json = False) -> None:
     """Delete a data set or a batch of labels. Models that were trained on it stay as they are."""
     with open_site(config, state) as site:
-        removed = remove_corpus(site, name)
+        removed = undo_batch(site, shell_user(), name)
     if as_json:
         print_json({"name": name, "removed": removed})
     else:

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 import typer
 
 from gateway.errors import HauberkError
+from hauberk.admin.labels import note_learned
+from hauberk.cli.acting import shell_user
 from hauberk.cli.common import (
     Config,
     Encoding,
@@ -65,6 +67,7 @@ def learn(
             include_tagged=include_tagged,
             progress=progress,
         )
+        note_learned(site, shell_user(), result)
     show_learned(result, as_json)
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gateway.errors import HauberkError
+from gateway.reading_apart import read_apart
 from hauberk.admin import quarantine
 from hauberk.cli.acting import Limit, checked, report, report_rows, shell_user
 from hauberk.cli.common import Config, Json, State, command_group, open_site, printable
@@ -53,7 +54,7 @@ def show(
     """Show a held message as text."""
     with open_site(config, state) as site:
         copy = quarantine.find(site, copy_id)
-        text = site.reader.read(*quarantine.content(site, copy_id)).text
+        text = read_apart(site.reader, *quarantine.content(site, copy_id)).text
     head = printable(f"From {copy.sender} to {copy.recipient}: {copy.state} {copy.reply}".rstrip())
     report({**asdict(copy), "text": text}, f"{head}\n\n" + "\n".join(text.splitlines()), as_json)
 

@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from gateway.scoring.families import DEFAULT_FAMILY
+from gateway.store.audit import Audit
+from hauberk.cli.acting import shell_user
 from hauberk.cli.common import Config, Json, State, note, open_site, print_json, say
 from hauberk.cli.evaluate import print_accuracy
 
@@ -27,6 +29,8 @@ def train(
 
     with open_site(config, state) as site:
         result = run_job(site, "train", {"family": family, "activate": activate, "seed": seed})
+        action = "trained and activated a model" if activate else "trained a model"
+        Audit(site.database).record(shell_user(), action, result["model"])
     for channel in result["from_samples"]:
         note(f"Too few {channel} labels are stored, so that channel learned the packaged samples.")
     if as_json:

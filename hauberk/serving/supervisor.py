@@ -28,6 +28,8 @@ from hauberk.serving.listeners import Listeners
 from hauberk.serving.worker import work
 from hauberk.settings import Settings
 
+# The console gives way to mail, and jobs give way to both.
+_ADMIN_NICENESS = 5
 _MOST_DEFAULT_WORKERS = 4
 _RESTART_PAUSE_SECONDS = 1.0  # after a child that died while starting
 
@@ -199,6 +201,8 @@ class Supervisor:
         sockets = {
             name: each for name, each in generation.listeners.sockets.items() if name in doors
         }
+        if role is administer:
+            os.nice(_ADMIN_NICENESS)  # before any thread starts, since each has its own
         child.run(role, generation.plan, sockets, theirs)
 
 

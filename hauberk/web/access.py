@@ -64,6 +64,11 @@ MayRead = Annotated[Actor, Depends(require("read"))]
 MayAdmin = Annotated[Actor, Depends(require("admin"))]
 
 
+def may_see_bodies(request: Request) -> bool:
+    token: Token = request.state.token
+    return token.may("admin")
+
+
 async def admit(request: Request, text: str, role: Role) -> Token:
     guard: Guard = request.app.state.guard
     return await run_in_threadpool(guard.admit, text, role, client_of(request))

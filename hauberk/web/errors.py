@@ -25,8 +25,8 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": str(PAUSE_
 
 
 def install(app: FastAPI) -> None:
-    kinds = (HauberkError, HTTPException, RequestValidationError, SQLAlchemyError, ClientDisconnect)
-    for kind in kinds:
+    refusals = (HauberkError, HTTPException, RequestValidationError, ClientDisconnect)
+    for kind in (*refusals, SQLAlchemyError, OSError):
         app.add_exception_handler(kind, _respond)
 
 

@@ -2,6 +2,7 @@ import csv
 
 import pytest
 
+from gateway.store.audit import Audit
 from tests.support.commands import hauberk, hauberk_json
 from tests.support.models import activate
 from training.samples import written_samples
@@ -31,6 +32,13 @@ def test_train_goes_live_only_when_asked(database, texts):
     assert hauberk_json("train", "--activate", state=state)[0]["model"] == trained["model"]
     (measured,) = hauberk_json("evaluate", state=state)
     assert (measured["model"], measured["channels"]) == (trained["model"], trained["held_out"])
+
+    hauberk("learn", "--sms", "--spam", "-", stdin=b"Claim your prize", state=state)
+    hauberk("corpus", "remove", "texts", state=state)
+    assert [deed.action for deed in reversed(Audit(database).recent())] == [
+        *("learned messages", "trained a model", "trained and activated a model"),
+        *("learned messages", "undid a batch"),
+    ]
 
 
 def test_evaluate_counts_both_kinds_of_mistake(database, tmp_path):

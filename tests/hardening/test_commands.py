@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from gateway.learning import Lesson, learn_many
+from gateway.store.audit import Audit
 from gateway.store.jobs import Jobs
 from gateway.store.models import Registry
 from gateway.store.reports import Reports
@@ -23,6 +24,7 @@ def test_a_new_site_is_refused_for_too_little_data_and_the_command_succeeds(data
     assert "no reports" in hauberk("reports", "show", state=database.state, succeeds=False).stderr
     [result] = hauberk_json("harden", state=database.state)
     assert (result["promoted"], result["model"]) == (False, Registry(database).active_name())
+    assert [deed.action for deed in Audit(database).recent()] == ["hardened"]
     assert "too little data" in result["reasons"][0]
     assert "too little data" in Path(result["report"]).read_text()
     assert "refused" in hauberk("reports", "list", state=database.state).stdout

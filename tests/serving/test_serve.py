@@ -27,6 +27,15 @@ def is_running(pid):
     return False
 
 
+def test_every_thread_of_the_console_gives_way_to_the_mail_workers(tmp_path):
+    def niceness(pid):
+        threads = Path(f"/proc/{pid}/task").iterdir()
+        return [os.getpriority(os.PRIO_PROCESS, int(each.name)) for each in threads]
+
+    with Gateway(tmp_path) as gateway:
+        assert min(niceness(gateway.admin)) > max(niceness(gateway.workers[0]))
+
+
 def test_a_new_install_serves_with_the_starter_model_and_logs_one_line_a_message(tmp_path):
     with Gateway(tmp_path) as gateway:
         gateway.send(b"Message-ID: <a\x1b[2J@b>\r\n" + mail(GTUBE))

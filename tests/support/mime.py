@@ -66,5 +66,24 @@ def pdf(*pages, link="https://example.org/"):
             f"/Annots[<</Subtype/Link/Rect[0 0 400 200]/A<</S/URI/URI({link})>>>>]>>",
             f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream",
         )
+    return _pdf_of(objects)
+
+
+def endless_pdf():
+    """Its one page is painted over so often that drawing it takes minutes."""
+    paint = "/S sh\n" * 100_000
+    shading = "/ShadingType 2/ColorSpace/DeviceGray/Coords[0 0 400 400]"
+    return _pdf_of(
+        [
+            "<</Type/Catalog/Pages 2 0 R>>",
+            "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+            "<</Type/Page/Parent 2 0 R/MediaBox[0 0 400 400]/Contents 4 0 R/Resources"
+            f"<</Shading<</S<<{shading}/Function<</FunctionType 2/Domain[0 1]/N 1>>>>>>>>>>",
+            f"<</Length {len(paint)}>>\nstream\n{paint}\nendstream",
+        ]
+    )
+
+
+def _pdf_of(objects):
     body = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in enumerate(objects, 1))
     return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R>>\n%%EOF\n".encode()

@@ -5,10 +5,11 @@ from contextlib import closing
 import pytest
 
 from gateway.credentials import Denied, Guard
+from gateway.envelope import Envelope
 from gateway.errors import HauberkError
 from gateway.learning import learn
 from gateway.store.history import History
-from gateway.store.hold import Hold
+from gateway.store.hold import Copy, Hold, held_bodies
 from gateway.store.models import Registry
 from gateway.store.tokens import Tokens
 from hauberk.admin import backup, labels, quarantine
@@ -111,7 +112,8 @@ def test_a_bad_backup_is_refused_and_changes_nothing(site, file, spoil):
 def test_a_backup_overwrites_neither_the_store_nor_a_good_backup_with_nothing(site, file, tmp_path):
     with pytest.raises(HauberkError, match="the store itself"):
         backup.back_up(site, ADMIN, site.state / "hauberk.db")
-    assert "nothing" in hauberk("backup", file, state=tmp_path / "typo", succeeds=False).stderr
+    for mistyped in (tmp_path / "typo", site.state.parent):
+        assert "nothing" in hauberk("backup", file, state=mistyped, succeeds=False).stderr
     assert not file.exists()
 
 
@@ -138,3 +140,18 @@ def test_no_mail_is_lost_while_a_backup_is_made_and_restored(site, model, file, 
         stop.set()
         sender.join()
     assert quarantine.counts(site)["quarantined"] == len(accepted)
+
+
+def test_a_message_that_was_sent_again_is_not_restored_nor_its_body_stranded(site, file):
+    def accept(raw):
+        copy = Copy("1", "queued", Envelope("+15555550123", ("555",)), key="provider's id")
+        assert Hold(site.database).add((raw, [copy]))
+        return copy
+
+    first = accept(b"first time")
+    backup.back_up(site, ADMIN, file)
+    Hold(site.database).delete([first.id])
+    accept(b"second time")
+    assert backup.restore(site, ADMIN, file, replace=True).held == 0
+    with site.database.engine.connect() as connection:
+        assert [row.raw for row in connection.execute(held_bodies.select())] == [b"second time"]

@@ -1,12 +1,17 @@
+import errno
+
 import lxml.html
 import pytest
 
+from gateway.envelope import Envelope
 from gateway.learning import learn
 from gateway.store.audit import Actor, Audit
 from gateway.store.history import History
+from gateway.store.hold import Copy, Hold
 from hardening.report.files import write_files
 from tests.support.commands import hauberk_json
 from tests.support.console import ANN, BOB, entry, hold, report
+from tests.support.mime import attachment
 from tests.support.models import mail
 
 MBOX = b"".join(
@@ -121,3 +126,38 @@ async def test_the_pages_buttons_act_on_the_chosen_labels(console):
     assert "Undid 2 labels" in after.text
     assert after.url.query == b"text=i"
     assert [each["subject"] for each in (await console.get("/labels"))["labels"]] == ["second"]
+
+
+async def test_erasing_finds_labels_by_their_envelope_and_in_encoded_text(console, database):
+    number, text = "+15555550123", "My test came back positive"
+    sms = Copy("1", "quarantined", Envelope(number, ("555",)), "sms:in", channel="sms")
+    Hold(database).add((text.encode(), [sms]))
+    blind = hold(database, to=PERSON, body="a blind copy")
+    await console.post("/quarantine/delete", ids=[sms.id], learn=True)
+    await console.post(f"/messages/{blind.history_id}/label", spam=False)
+    encoded = attachment(f"Write to {PERSON} about it", "text/plain", "note.txt")
+    learn(database, console.site.reader, encoded, "mail", False)
+
+    assert (await console.post("/erase", person=number))["labels"] == 1
+    assert (await console.post("/erase", person=PERSON))["labels"] == 2
+    stored = b"".join(file.read_bytes() for file in database.state.glob("hauberk.db*"))
+    assert not [each for each in (number, text, PERSON) if each.encode() in stored]
+
+
+async def test_the_read_role_can_neither_see_nor_search_the_text_of_an_sms(console):
+    await console.api.post("/v1/learn/ham?channel=sms", content="Your code is 490217")
+    for role, sees in (("admin", True), ("read", False)):
+        client = console.program(role)
+        for path in ("/v1/labels", "/v1/labels.csv", "/labels"):
+            assert ("490217" in (await client.get(path)).raise_for_status().text) == sees
+        assert (await client.get("/v1/labels?text=4902")).json()["total"] == sees
+
+
+async def test_an_upload_that_the_disk_cannot_take_gets_a_plain_answer(console, monkeypatch):
+    def fail(**_options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("hauberk.web.api.labels.TemporaryDirectory", fail)
+    response = await console.api.post("/v1/learn/spam", content=MBOX)
+    assert response.status_code == 503
+    assert "the log says why" in response.json()["error"]

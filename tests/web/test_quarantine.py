@@ -5,6 +5,7 @@ import re
 import time
 from datetime import UTC, datetime, timedelta
 
+import lxml.html
 import pytest
 from pydantic import ValidationError
 
@@ -129,3 +130,19 @@ async def test_mail_that_failed_shows_its_reply_and_can_be_tried_again(console, 
         assert "Try again now" in page
     await browser.post("/quarantine", data={**browser.csrf, "action": "release", "ids": copy.id})
     assert Hold(database).get(copy.id).state == "queued"
+
+
+async def test_an_old_list_cannot_delete_what_was_released_since(console, database):
+    browser, copy = await console.browser(), hold(database)
+
+    async def delete_from(html):
+        form = dict(lxml.html.fromstring(html).get_element_by_id("chosen").form_values())
+        form |= {"ids": copy.id, "action": "delete"}
+        return (await browser.post("/quarantine", data=form, follow_redirects=True)).text
+
+    old_list = (await browser.get("/quarantine")).text
+    await console.post("/quarantine/release", ids=[copy.id])
+    assert "had already been dealt with" in await delete_from(old_list)
+    assert Hold(database).get(copy.id).state == "queued"
+    await delete_from((await browser.get("/quarantine?shelf=undelivered")).text)
+    assert Hold(database).get(copy.id) is None

@@ -12,8 +12,10 @@ from gateway.message import Channel
 from gateway.store.labels import Label
 from hauberk.admin import erasure, labels
 from hauberk.admin.searching import Term
-from hauberk.web.access import MayAdmin, MayLearn, MayRead, ThisSite
+from hauberk.admin.uploads import Kind, learn_files
+from hauberk.web.access import MayAdmin, MayLearn, MayRead, ThisSite, may_see_bodies
 from hauberk.web.exchange import RAW_BODY, Number, Numbers, csv_file, message_file, refuse_forms
+from training.sources import Reading
 
 router = APIRouter(prefix="/v1", tags=["labels"])
 uploads = APIRouter(prefix="/v1", tags=["labels"])
@@ -28,10 +30,11 @@ async def learn(
     actor: MayLearn,
     request: Request,
     site: ThisSite,
-    kind: labels.Kind,
+    kind: Kind,
     channel: Channel | None = None,
     reporter: Annotated[Term, Query(description="The user who says so, if not the admin.")] = "",
     include_tagged: bool = False,
+    encoding: Annotated[Term, Query(description="Of SMS texts or a table, if not UTF-8.")] = "",
 ) -> dict[str, Any]:
     """Learn a mail, an mbox, SMS texts one a line, or a CSV table that has its own labels."""
     refuse_forms(request)
@@ -42,23 +45,23 @@ async def learn(
                 await sink.write(chunk)
         files = {file: "the request's body"}
         return await run_in_threadpool(
-            labels.learn_files,
-            *(site, actor, files, kind, channel),
+            learn_files,
+            *(site, actor, files, kind, Reading(channel, encoding or None)),
             reporter=reporter,
             include_tagged=include_tagged,
         )
 
 
 @router.get("/labels")
-def list_(_: MayRead, site: ThisSite, wanted: Wanted) -> labels.Listing:
+def list_(_: MayRead, request: Request, site: ThisSite, wanted: Wanted) -> labels.Listing:
     """The labels that stand, newest first."""
-    return labels.listing(site, wanted)
+    return labels.listing(site, wanted, with_texts=may_see_bodies(request))
 
 
 @router.get("/labels.csv", response_class=Response)
-def export(_: MayRead, site: ThisSite, wanted: Wanted) -> Response:
+def export(actor: MayRead, request: Request, site: ThisSite, wanted: Wanted) -> Response:
     """The same list, for a spreadsheet."""
-    return csv_file("labels", Label, labels.listing(site, wanted).labels)
+    return csv_file("labels", Label, list_(actor, request, site, wanted).labels)
 
 
 @router.get("/labels/sources")

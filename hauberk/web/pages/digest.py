@@ -41,7 +41,7 @@ def act(
         return show(request, copy)
     actor = Actor(copy.recipient, "digest", client_of(request))
     if action == "delete":
-        quarantine.delete(site, actor, [copy.id])
+        quarantine.delete(site, actor, [copy.id], shelf="quarantined")
     else:
         learn = action == "release-learn"
         quarantine.release(site, actor, [copy.id], as_ham=learn, reporter=copy.recipient)

@@ -17,15 +17,17 @@ from gateway.message import Channel
 from gateway.store.audit import Actor
 from hauberk.admin import erasure, labels
 from hauberk.admin.searching import Term
+from hauberk.admin.uploads import Kind, learn_files
 from hauberk.site import Site
-from hauberk.web.access import MayAdmin, MayRead, Shared, ThisSite, local_path
+from hauberk.web.access import MayAdmin, MayRead, Shared, ThisSite, local_path, may_see_bodies
 from hauberk.web.exchange import Number, Numbers, lay_open
 from hauberk.web.rendering import counted, go, page
+from training.sources import Reading
 
 router = APIRouter(prefix="/labels", include_in_schema=False)
 uploads = APIRouter(prefix="/labels", include_in_schema=False)
 
-_KINDS: dict[str, tuple[labels.Kind, Channel | None]] = {
+_KINDS: dict[str, tuple[Kind, Channel | None]] = {
     "mail-spam": ("spam", "mail"),
     "mail-ham": ("ham", "mail"),
     "sms-spam": ("spam", "sms"),
@@ -39,7 +41,7 @@ def list_(
     _: MayRead, request: Request, site: ThisSite, wanted: Annotated[labels.Filter, Query()]
 ) -> Response:
     terms = wanted.model_dump(exclude_defaults=True, exclude={"offset", "limit"})
-    found = labels.listing(site, wanted)
+    found = labels.listing(site, wanted, with_texts=may_see_bodies(request))
     context = {"wanted": wanted, "terms": urlencode(terms), "found": found}
     return page(request, "labels.html", doubtful=_doubtful(site), **context)
 
@@ -110,14 +112,11 @@ def _learn(site: Site, actor: Actor, form: FormData) -> dict[str, Any]:
     ]
     if not sent or form.get("kind") not in _KINDS:
         raise HauberkError("choose some files, and say what they hold")
+    kind, channel = _KINDS[str(form["kind"])]
+    reading = Reading(channel, str(form.get("encoding", "")) or None)
     with TemporaryDirectory(prefix="upload-", dir=site.state) as folder:
-        return labels.learn_files(
-            site,
-            actor,
-            _save(sent, Path(folder)),
-            *_KINDS[str(form["kind"])],
-            include_tagged="include_tagged" in form,
-        )
+        files, tagged = _save(sent, Path(folder)), "include_tagged" in form
+        return learn_files(site, actor, files, kind, reading, include_tagged=tagged)
 
 
 def _save(sent: Sequence[UploadFile], folder: Path) -> dict[Path, str]:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from hauberk.admin import messages
-from hauberk.web.access import MayAdmin, MayRead, Shared, ThisSite
+from hauberk.web.access import MayAdmin, MayRead, Shared, ThisSite, may_see_bodies
 from hauberk.web.exchange import lay_open
 from hauberk.web.rendering import go, page
 
@@ -33,7 +33,7 @@ def search(
 async def show(_: MayRead, request: Request, services: Shared, entry_id: str) -> Response:
     site, opened = services.site, None
     story = await run_in_threadpool(messages.story, site, entry_id)
-    if story.has_body and request.state.token.may("admin"):
+    if story.has_body and may_see_bodies(request):
         content = await run_in_threadpool(messages.content, site, entry_id)
         opened = await lay_open(services, *content)
     kept = site.settings.history

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from hauberk.admin import digest, quarantine
-from hauberk.web.access import MayAdmin, MayRead, Shared, ThisSite, local_path
+from hauberk.web.access import MayAdmin, MayRead, Shared, ThisSite, local_path, may_see_bodies
 from hauberk.web.exchange import Ids, lay_open
 from hauberk.web.rendering import counted, go, page
 
@@ -35,13 +35,14 @@ def act(
     site: ThisSite,
     action: Annotated[Literal["release", "release-learn", "delete", "delete-learn"], Form()],
     ids: Annotated[Ids, Form()],
+    shelf: Annotated[quarantine.Shelf, Form()] = "quarantined",
     back: Annotated[str, Form()] = "/quarantine",
 ) -> Response:
     learn = action.endswith("-learn")
     if action.startswith("release"):
         verb, handled = "Released", quarantine.release(site, actor, ids, as_ham=learn)
     else:
-        verb, handled = "Deleted", quarantine.delete(site, actor, ids, as_spam=learn)
+        verb, handled = "Deleted", quarantine.delete(site, actor, ids, as_spam=learn, shelf=shelf)
     notice = f"{verb} {counted(len(handled.done), 'message')}"
     if learn:
         notice += f" and learned from {handled.learned:,}"
@@ -62,7 +63,7 @@ def send_digest(actor: MayAdmin, site: ThisSite) -> Response:
 async def show(_: MayRead, request: Request, services: Shared, copy_id: str) -> Response:
     site, opened = services.site, None
     copy = await run_in_threadpool(quarantine.find, site, copy_id)
-    if copy.state != "delivered" and request.state.token.may("admin"):
+    if copy.state != "delivered" and may_see_bodies(request):
         content = await run_in_threadpool(quarantine.content, site, copy_id)
         opened = await lay_open(services, *content)
     return await run_in_threadpool(page, request, "held.html", copy=copy, opened=opened)
