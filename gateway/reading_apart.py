@@ -49,11 +49,12 @@ class _Process:
 
     def end(self) -> int | None:
         """Its exit status, if there was one."""
-        if child := self._child:
-            self._child = None
-            with contextlib.suppress(BrokenPipeError), child:
-                child.kill()
-        return child and child.wait()
+        child, self._child = self._child, None
+        if child is None:
+            return None
+        with contextlib.suppress(BrokenPipeError), child:
+            child.kill()
+        return child.wait()
 
     def _call(self, *request: object) -> Message | LimitExceeded:
         # -P keeps the working folder off the import path. Its own group keeps Ctrl-C from it.
