@@ -18,13 +18,14 @@ POINTS_PER_TENFOLD = 5.0  # each further five points makes a false positive ten 
 FEWEST_HAM = 200  # below this, a parent's calibration is the better estimate
 
 _TAIL_SHARE, _SHORTEST_TAIL = 0.025, 10
+FEWEST_TO_MEASURE = 3 * _SHORTEST_TAIL
 _SMALLEST_SPREAD = 0.05
 # With no good mail to go by: flag only what the model puts well on the spam side.
 _UNINFORMED = Calibration(threshold=0.5, slope=POINTS_PER_TENFOLD)
 
 
 def calibrate(channel: Channel, ham_margins: Floats) -> Calibration:
-    if len(ham_margins) < 3 * _SHORTEST_TAIL:
+    if len(ham_margins) < FEWEST_TO_MEASURE:
         return _UNINFORMED
     count = max(_SHORTEST_TAIL, int(len(ham_margins) * _TAIL_SHARE))
     base, *tail = np.sort(ham_margins)[-count - 1 :].tolist()

@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gateway.errors import HauberkError
-from gateway.message import CHANNELS, Channel
-from gateway.scoring.calibration import Calibration
+from gateway.message import CHANNELS, Channel, Message
 from gateway.scoring.families import DEFAULT_FAMILY
-from gateway.scoring.model import Model
 from gateway.scoring.version import Manifest, Version
 from training.calibrating import FEWEST_HAM, calibrate
 from training.examples import Example
@@ -33,12 +31,25 @@ def fit_version(
         raise HauberkError("training needs both ham and spam: add them with `hauberk learn`")
     if parent:
         training = _with_replay_scaled(training)
-    model = fit(training, parent=parent.model if parent else None, seed=seed, hardened=hardened)
     # Only a model of the same kind has margins on the same scale.
     alike = parent and (parent.manifest.family, parent.manifest.hardened) == (family, hardened)
+    inherited = parent.manifest.calibration if parent and alike else {}
+    ham = {each: _calibration_ham(examples, each, bool(inherited)) for each in CHANNELS}
+    model = fit(
+        training,
+        held_out_ham=[message for messages in ham.values() for message in messages],
+        parent=parent.model if parent else None,
+        seed=seed,
+        hardened=hardened,
+    )
     manifest = Manifest(
         family,
-        {each: _calibration(each, model, examples, parent if alike else None) for each in CHANNELS},
+        {
+            channel: inherited[channel]
+            if inherited and not messages
+            else calibrate(channel, model.margins(messages))
+            for channel, messages in ham.items()
+        },
         hardened=hardened,
         parent=parent.name if parent else None,
         data_fingerprint=_fingerprint(training),
@@ -52,20 +63,19 @@ def fit_version(
     return Version.seal(manifest, model)
 
 
-def _calibration(
-    channel: Channel, model: Model, examples: Sequence[Example], parent: Version | None
-) -> Calibration:
+def _calibration_ham(
+    examples: Sequence[Example], channel: Channel, can_inherit: bool
+) -> list[Message]:
     ham = [
         example
         for example in examples
         if (example.side, example.message.channel) == ("validation", channel)
         and not (example.spam or example.correction or example.adversarial)
     ]
-    if parent and sum(not example.model_written for example in ham) < FEWEST_HAM:
-        return parent.manifest.calibration[channel]
+    if can_inherit and sum(not example.model_written for example in ham) < FEWEST_HAM:
+        return []
     # One message a group, or a single chatty sender would set the threshold.
-    distinct = {example.group or example.raw: example.message for example in ham}
-    return calibrate(channel, model.margins(list(distinct.values())))
+    return list({example.group or example.raw: example.message for example in ham}.values())
 
 
 def _with_replay_scaled(examples: Sequence[Example]) -> list[Example]:

@@ -7,7 +7,7 @@ catches is provably caught whatever is added to it.
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -44,11 +44,13 @@ QUOTE_REACH = 0.25
 _EVIDENCE_SHOWN = 20
 
 
+@dataclass(frozen=True, eq=False)
 class Table:
     """One head's weights for one channel, stored sparse and spread out on first use."""
 
-    def __init__(self, slots: NDArray[np.int32], values: NDArray[np.int16]) -> None:
-        self.slots, self.values = slots, values
+    slots: NDArray[np.int32]
+    values: NDArray[np.int16]
+    handicap: float = 0.0  # taken off every score, to put the heads on one scale
 
     @cached_property
     def weights(self) -> Weights:
@@ -122,13 +124,18 @@ class WindowModel:
             for head, table in tables.items():
                 arrays[f"{channel}.{head}.slots"] = table.slots
                 arrays[f"{channel}.{head}.values"] = table.values
+                arrays[f"{channel}.{head}.handicap"] = np.array([table.handicap])
         return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
+        def table(name: str) -> Table:
+            handicap = float(arrays[f"{name}.handicap"][0])
+            return Table(arrays[f"{name}.slots"], arrays[f"{name}.values"], handicap)
+
         tables = {
             channel: {
-                head: Table(arrays[f"{channel}.{head}.slots"], arrays[f"{channel}.{head}.values"])
+                head: table(f"{channel}.{head}")
                 for head in HEADS
                 if f"{channel}.{head}.slots" in arrays
             }
@@ -152,8 +159,9 @@ class WindowModel:
     def _scores(self, channel: Channel, message: Encoded, heads: list[str]) -> Iterator[_Score]:
         context: Context = context_terms(message)
         for name in heads:
-            weights = self.tables[channel][name].weights
+            table = self.tables[channel][name]
+            weights = table.weights
             shared = total(weights, context)
             for index, view in enumerate(message.views):
                 own = total(weights, (*HEADS[name].terms(weights, view.text), trait_terms(view)))
-                yield _Score(UNIT * (shared + own), name, index)
+                yield _Score(UNIT * (shared + own) - table.handicap, name, index)

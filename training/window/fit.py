@@ -5,17 +5,19 @@ find them under the weights so far, then solve again.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from gateway.message import CHANNELS
+from gateway.message import CHANNELS, Message
 from gateway.scoring.features import SLOTS, Encoder
 from gateway.scoring.heads import HEADS
 from gateway.scoring.model import Floats, Model
 from gateway.scoring.repair import Repair
 from gateway.scoring.window_model import UNIT, Table, WindowModel
+from training.calibrating import FEWEST_TO_MEASURE, calibrate
 from training.examples import Example
 from training.window.lessons import Lessons
 from training.window.meaning import with_meaning
@@ -26,17 +28,24 @@ from training.window.targets import repair_targets
 _COST = 0.5
 _WINDOW_ROUNDS = 3
 _ROUTE_ALONE_WEIGHT = 0.5
-# A window is the likelier of the two heads to junk good mail, so it aims this much lower.
-# Where it also learns routes alone, it aims as much lower again.
-_WINDOW_LAG = 0.15
+# The window head starts this far behind, until there is good mail to measure a handicap on.
+_FIRST_HANDICAP = 0.3
+# Two heads at one false-positive rate would add up to more, and cost the threshold some spam.
+_EXTRA_HANDICAP = 0.15
 _MOST_WEIGHTS = 400_000  # in one table; the smallest are dropped
 
 # Some of the lessons' messages as rows, which messages they are, and how much the rows count.
 _Part = tuple[csr_array, NDArray[np.bool_], float]
+Heads = Mapping[str, Table]
 
 
 def fit(
-    examples: Sequence[Example], *, parent: Model | None, seed: int, hardened: bool
+    examples: Sequence[Example],
+    *,
+    held_out_ham: Sequence[Message],
+    parent: Model | None,
+    seed: int,
+    hardened: bool,
 ) -> WindowModel:
     start = parent if isinstance(parent, WindowModel) else None
     known = start.encoder.repair.targets if start else ()
@@ -45,23 +54,45 @@ def fit(
     for channel in CHANNELS:
         before = start.tables[channel] if start else {}
         if own := [each for each in examples if each.message.channel == channel]:
-            tables[channel] = _fit_heads(Lessons(own, encoder), before, seed, hardened)
+            heads = _fit_heads(own, encoder, before, seed, hardened)
+            ham = [each for each in held_out_ham if each.channel == channel]
+            tables[channel] = _levelled(heads, ham, encoder) if hardened else heads
         else:
             tables[channel] = before or {"whole": _table(np.zeros(SLOTS))}
     return WindowModel(tables, encoder.repair.targets)
 
 
 def _fit_heads(
-    lessons: Lessons, before: Mapping[str, Table], seed: int, hardened: bool
-) -> Mapping[str, Table]:
-    def belief(head: str) -> Prior:
+    examples: Sequence[Example], encoder: Encoder, before: Heads, seed: int, hardened: bool
+) -> Heads:
+    def belief(lessons: Lessons, head: str) -> Prior:
         centre = before[head].weights * UNIT if head in before else first_weights()
         return prior(lessons, head, centre, hardened=hardened, hardened_parent="window" in before)
 
-    tables = {"whole": _table(_fit_whole(lessons, belief("whole"), seed))}
+    # The whole head is there for accuracy on ordinary mail, so only the window learns attacks.
+    lessons = Lessons([e for e in examples if not (hardened and e.adversarial)], encoder)
+    heads = {"whole": _table(_fit_whole(lessons, belief(lessons, "whole"), seed))}
     if hardened:
-        tables["window"] = _table(_fit_window(lessons, belief("window"), seed))
-    return tables
+        if len(lessons.spam) < len(examples):
+            lessons = Lessons(examples, encoder)
+        window = _table(_fit_window(lessons, belief(lessons, "window"), seed))
+        handicap = before["window"].handicap if "window" in before else _FIRST_HANDICAP
+        heads["window"] = replace(window, handicap=handicap)
+    return heads
+
+
+def _levelled(heads: Heads, ham: Sequence[Message], encoder: Encoder) -> Heads:
+    """Hold the window back until it junks less good mail than the whole head does."""
+    if len(ham) < FEWEST_TO_MEASURE:
+        return heads
+    channel = ham[0].channel
+
+    def threshold(head: str) -> float:
+        alone = WindowModel({channel: {head: heads[head]}}, encoder.repair.targets)
+        return calibrate(channel, alone.margins(ham)).threshold
+
+    handicap = heads["window"].handicap + threshold("window") - threshold("whole") + _EXTRA_HANDICAP
+    return {**heads, "window": replace(heads["window"], handicap=max(handicap, 0.0))}
 
 
 def _fit_whole(lessons: Lessons, belief: Prior, seed: int) -> Floats:
@@ -73,8 +104,7 @@ def _fit_whole(lessons: Lessons, belief: Prior, seed: int) -> Floats:
 
 def _fit_window(lessons: Lessons, belief: Prior, seed: int) -> Floats:
     spam, ham = lessons.spam, ~lessons.spam
-    lag = _WINDOW_LAG * (2 if lessons.relayed.any() else 1)
-    problem = _problem(lessons, [(lessons.openings(), spam | ham, 1)], lag)
+    problem = _problem(lessons, [(lessons.openings(), spam | ham, 1)])
     belief = with_meaning(problem, belief, seed)
     weights = solve(problem, belief, seed)
     found: list[csr_array] = []
@@ -87,14 +117,14 @@ def _fit_window(lessons: Lessons, belief: Prior, seed: int) -> Floats:
             # What the route alone gives away, no edit to the text can take back.
             (lessons.routes, spam & lessons.relayed, _ROUTE_ALONE_WEIGHT),
         ]
-        weights = solve(_problem(lessons, parts, lag), belief, seed)
+        weights = solve(_problem(lessons, parts), belief, seed)
     return weights
 
 
-def _problem(lessons: Lessons, parts: Sequence[_Part], lag: float = 0) -> Problem:
+def _problem(lessons: Lessons, parts: Sequence[_Part]) -> Problem:
     return Problem(
         vstack([rows[np.flatnonzero(chosen)] for rows, chosen, _ in parts], format="csr"),
-        np.concatenate([lessons.aims[chosen] for _, chosen, _ in parts]) - lag,
+        np.concatenate([lessons.aims[chosen] for _, chosen, _ in parts]),
         np.concatenate([_COST * share * lessons.weights[chosen] for _, chosen, share in parts]),
     )
 

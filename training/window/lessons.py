@@ -35,7 +35,7 @@ from training.examples import Example
 from training.window.rows import as_matrix
 
 # Good mail is noised so that a typo does not come to mean spam, but it is seldom that noisy.
-_NOISED_HAM_WEIGHT = 0.3
+_ATTACKED_SPAM_WEIGHT, _NOISED_HAM_WEIGHT = 2.0, 0.6
 # Chinese notices read much like advertising, and one threshold serves both languages. So Chinese
 # texts are asked to score this much lower, and the others this much higher.
 _CHINESE_SMS_SHIFT = 0.25
@@ -104,11 +104,12 @@ def _aim(example: Example) -> float:
 def _weights(examples: Sequence[Example]) -> Floats:
     """A campaign of a hundred near-duplicates counts as ten messages."""
     sizes = Counter(each.group for each in examples if each.group and not each.adversarial)
+    copies = {True: _ATTACKED_SPAM_WEIGHT, False: _NOISED_HAM_WEIGHT}
     return np.array(
         [
             each.weight
             / max(sizes[each.group], 1) ** 0.5
-            * (_NOISED_HAM_WEIGHT if each.adversarial and not each.spam else 1)
+            * (copies[each.spam] if each.adversarial else 1)
             for each in examples
         ]
     )
