@@ -21,7 +21,8 @@ _PAYLOAD = rf"""
 """
 # What tells a client that text is a reply, a quote or a signature block.
 _FRAMING = r"""
-    (?:re|fwd?|aw|from|sent|date|subject|wrote|writes|回复|答复|转发)[ ]?[:：]
+    (?:re|fwd?|aw|from|sent|date|subject|wrote|writes|回复|答复|转发|发件人|发送时间)[ ]?[:：]
+  | return-path: | dkim-signature: | received:[ ]*\(?(?:from|by|qmail)[ ] | 原始邮件
   | (?:original|forwarded)[ ]message | (?:begin|end)[ ]pgp[ ][a-z ]++ | [a-z0-9+/]{60,}+
 """
 _LETTER = rf"[^\W\d_{HAN}]"

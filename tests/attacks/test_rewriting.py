@@ -115,9 +115,19 @@ def test_every_odd_mime_message_can_be_rewritten(corpora):
         assert READER.read(draft.raw(shouted(draft))).views, path
 
 
-def test_a_reply_keeps_its_quote_apart():
-    body = "Look at this one\n\n-----Original Message-----\nClaim your prize\n"
-    original = example(f"Subject: Re: hello\n\n{body}".encode())
+@pytest.mark.parametrize(
+    "marker",
+    [
+        "-----Original Message-----",
+        "-----原始邮件-----",
+        "Received: from mail.example.org",
+        "Return-Path: <sender@example.org>",
+        "DKIM-Signature: v=1",
+    ],
+)
+def test_a_reply_keeps_its_quote_apart(marker):
+    head = "Subject: Re: hello\nContent-Type: text/plain; charset=utf-8"
+    original = example(f"{head}\n\nLook at this one\n\n{marker}\nClaim your prize\n".encode())
     draft = Draft(original, READER)
     assert original.message.views[-1].kind == "quote"
     assert READER.read(draft.raw(shouted(draft))) == draft.message(shouted(draft))
