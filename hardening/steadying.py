@@ -1,4 +1,4 @@
-"""Keeps a refit on few labels from raising the scores of good mail that it has not seen.
+"""Keeps a refit on few labels from shifting the scores of mail that it has not seen.
 
 The parent was fitted and calibrated on far more good mail than a new site has, and none of that is
 here to push back. Nor could the gate tell: a rise from 0.5% to 2% does not show in thirty messages.
@@ -10,10 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from gateway.message import CHANNELS, Message
+from gateway.message import CHANNELS
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.scoring.families import DEFAULT_FAMILY
 from gateway.scoring.version import Version
+from hardening.gate.held_out import by_kind
 from training.examples import Example
 
 _REPLAY_WEIGHT = 0.1  # at full weight the samples would drown a few corrections
@@ -67,28 +68,33 @@ def balanced(examples: Sequence[Example]) -> list[Example]:
 
 
 def without_drift(version: Version, parent: Version, examples: Sequence[Example]) -> Version:
-    """Where the parent's calibration was kept, raise the threshold as far as good mail has risen.
+    """Where the parent's calibration was kept, move the threshold as far as good mail has moved.
 
     A few messages cannot set a threshold, but scored by both models they can measure a shift.
+    Learning a site's ham lowers every score, and left alone that would let more spam through.
     """
     calibration = dict(version.manifest.calibration)
     ham = [e for e in examples if e.side == "validation" and not (e.spam or e.correction)]
     for channel in CHANNELS:
         if (line := calibration[channel]) == parent.manifest.calibration[channel]:
-            own, samples = (
-                [e.message for e in ham if (e.message.channel, e.model_written) == (channel, kind)]
-                for kind in (False, True)
-            )
-            rise = max(0.0, _rise(own if len(own) >= _FEWEST_HAM else samples, parent, version))
-            calibration[channel] = replace(line, threshold=line.threshold + rise / line.slope)
+            kinds = by_kind(each for each in ham if each.message.channel == channel)
+            own = [e for kind, alike in kinds.items() if not kind.guard for e in alike]
+            samples = [e for kind, alike in kinds.items() if kind.guard for e in alike]
+            shift = _shift(own if len(own) >= _FEWEST_HAM else samples, parent, version)
+            if shift < 0:
+                # Junked mail is the greater harm, so go no further than every kind has fallen.
+                enough = [each for each in (own, *kinds.values()) if len(each) >= _FEWEST_HAM]
+                shift = min(0, max([shift, *(_shift(each, parent, version) for each in enough)]))
+            calibration[channel] = replace(line, threshold=line.threshold + shift / line.slope)
     return Version.seal(replace(version.manifest, calibration=calibration), version.model)
 
 
-def _rise(ham: Sequence[Message], before: Version, after: Version) -> float:
+def _shift(ham: Sequence[Example], before: Version, after: Version) -> float:
     """In points, among the third of the ham that is nearest to being junked."""
     if len(ham) < _FEWEST_HAM:
         return 0.0
-    old, new = before.scores(ham), after.scores(ham)
-    rises = (new - old)[np.argsort(old + new)[-len(ham) // 3 :]]
-    # Less one standard error, or noise would ratchet the threshold up run after run.
-    return float(rises.mean() - rises.std(ddof=1) / np.sqrt(len(rises)))
+    old, new = (model.scores([each.message for each in ham]) for model in (before, after))
+    shifts = (new - old)[np.argsort(old + new)[-len(ham) // 3 :]]
+    # Less one standard error, or noise would walk the threshold about run after run.
+    error = shifts.std(ddof=1) / np.sqrt(len(shifts))
+    return float(np.sign(shifts.mean()) * max(0, abs(shifts.mean()) - error))

@@ -130,10 +130,20 @@ def test_spam_and_its_copies_weigh_only_what_the_sites_ham_can_answer():
     assert spam_weight(spam + copies) < 5
 
 
-def test_a_kept_threshold_rises_with_the_scores_of_good_mail():
-    parent = keyword_version({"hive": 1.0})
-    risen = keyword_version({"hive": 4.0})
-    ham = [replace(e, side="validation") for e in site_labels() if "hive" in e.message.text]
-    steadied = without_drift(risen, parent, ham)
+def validation_ham(has_hive):
+    ham = (each for each in site_labels() if not each.spam)
+    return [replace(e, side="validation") for e in ham if ("hive" in e.message.text) == has_hive]
+
+
+@pytest.mark.parametrize(("before", "after"), [(1.0, 4.0), (4.0, 1.0)])
+def test_a_kept_threshold_moves_with_the_scores_of_good_mail(before, after):
+    parent, ham = keyword_version({"hive": before}), validation_ham(has_hive=True)
+    steadied = without_drift(keyword_version({"hive": after}), parent, ham)
     assert steadied.scores([ham[0].message]) == pytest.approx(parent.scores([ham[0].message]))
-    assert without_drift(parent, risen, ham).manifest.calibration == parent.manifest.calibration
+
+
+def test_a_kept_threshold_does_not_fall_while_another_kind_of_good_mail_has_not():
+    parent, fallen = keyword_version({"hive": 4.0}), keyword_version({"hive": 1.0})
+    unmoved = [replace(e, label_id=None, model_written=True) for e in validation_ham(False)]
+    steadied = without_drift(fallen, parent, validation_ham(True) + unmoved)
+    assert steadied.manifest.calibration == parent.manifest.calibration
