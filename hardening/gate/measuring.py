@@ -98,12 +98,19 @@ class Attacker:
     def try_all(
         self, attacks: Sequence[Attack], model: Measured, held_out: HeldOut, row: int
     ) -> None:
-        """Aim under the lower of the two thresholds, so that one search answers for both."""
-        example, aim = held_out.examples[row], min(SPAM_THRESHOLD, float(model.equal[row]))
+        """Keep each attack's best attempt at the two thresholds.
+
+        A search gives up on a distant aim, so one for the lower cannot answer for the higher.
+        """
+        example = held_out.examples[row]
+        lower, higher = sorted((SPAM_THRESHOLD, float(model.equal[row])))
         for attack in attacks:
             if attack.applies_to(example.message):
-                [outcome] = self.run(attack, model.version, [example], aim)
-                model.outcomes.setdefault(attack.name, {})[row] = outcome
+                tries = self.run(attack, model.version, [example], higher)
+                if lower <= tries[0].score_after < higher:
+                    tries += self.run(attack, model.version, [example], lower)
+                best = min(tries, key=lambda each: each.score_after)
+                model.outcomes.setdefault(attack.name, {})[row] = best
 
 
 def usable_attacks() -> tuple[list[Attack], dict[str, str]]:

@@ -5,7 +5,7 @@ and the groups share that among them, so that many small groups do not add up to
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from hardening.gate.comparing import EVERYTHING, YOURS, Comparison, Fault, most_telling
@@ -25,12 +25,15 @@ Rule = Literal[
     "catches-more",
     "junks-less",
     "learned",
+    "tolerated",
 ]
 
 # Past twice the margin and this many messages, junked good mail needs no test to refuse.
 _FEW_JUNKED = 2
 # The guard set's spam is written to be hard and crowds the threshold, where any small shift shows.
 _GUARD_MARGIN = 0.1
+# In one language it is a few dozen alike messages, and a quarter may lie within two points.
+_GUARD_KIND_MARGIN = 1 / 3
 # Where a site has spam enough of its own to judge by, the guard set's only shows a collapse.
 _GUARD_BACKSTOP = 0.25
 _WAYS_TO_BE_BETTER = 4
@@ -75,6 +78,18 @@ def harms(comparisons: Sequence[Comparison], rival: str, settings: GateSettings)
     return list(found.values())
 
 
+def tolerated(
+    comparisons: Sequence[Comparison], rival: str, settings: GateSettings
+) -> list[Reason]:
+    """For a candidate that passed: the losses that only the guard set's wider margins let by."""
+    strictly = [replace(each, mostly_guard=False) for each in comparisons]
+    excuse = ", which is within the wider margin for model-written spam."
+    return [
+        Reason("tolerated", each.text.removesuffix(".") + excuse)
+        for each in harms(strictly, rival, settings)
+    ]
+
+
 def _harms_in(
     comparison: Comparison, settings: GateSettings, significance: float, more_careful: bool
 ) -> Iterator[tuple[Rule, str]]:
@@ -90,7 +105,8 @@ def _harms_in(
         if plainly or worse("junked", settings.ham_margin):
             yield "junks-more", f"It junks more good mail than {{rival}}{where}: {_counts(junked)}."
         more_careful |= junked.is_better(settings.ham_margin, settings.significance)
-    live_margin = max(settings.spam_margin, _GUARD_MARGIN if comparison.mostly_guard else 0)
+    guard_margin = _GUARD_KIND_MARGIN if comparison.one_kind else _GUARD_MARGIN
+    live_margin = max(settings.spam_margin, guard_margin if comparison.mostly_guard else 0)
     start = f"It catches less spam than {{rival}}{where}"
     if worse("missed_at_equal_rate"):
         missed = _counts(changes["missed_at_equal_rate"])
@@ -136,8 +152,9 @@ def gains(main: Comparison, learned: Learned | None, settings: GateSettings) -> 
         found.append(Reason("junks-less", f"It junks less good mail: {junked}."))
     if learned and learned.shows_gain(settings.significance):
         text = (
-            f"It has learned from your labels: it does better on {learned.surer:,} mistakes and "
-            f"close calls, and gets wrong {_counts(learned.mistakes, 'newly labelled')}."
+            "It has learned from your labels: counting those that it trained on, it gets wrong "
+            f"{_counts(learned.mistakes, 'newly labelled')}, and does better on "
+            f"{learned.surer:,} mistakes and close calls."
         )
         found.append(Reason("learned", text))
     return found

@@ -96,9 +96,13 @@ def try_candidate(
             objections.setdefault(reason.rule, reason)
     main = most_telling(comparisons[ACTIVE], settings.min_held_out)
     gains = rules.gains(main, learned, settings)
+    if passed := bool(gains) and not objections:
+        reasons = [*gains, *rules.tolerated(comparisons[ACTIVE], ACTIVE, settings)]
+    else:
+        reasons = list(objections.values()) or [rules.no_better(main, bool(learned))]
     return Ruling(
-        passed=bool(gains) and not objections,
-        reasons=list(objections.values()) or gains or [rules.no_better(main, bool(learned))],
+        passed=passed,
+        reasons=reasons,
         held_out=held_out,
         incumbent=rivals[ACTIVE],
         candidate=ours,

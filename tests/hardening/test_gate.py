@@ -8,8 +8,9 @@ import pytest
 
 from gateway.scoring.starter import load_starter
 from gateway.scoring.version import Version
+from hardening.attacks import ATTACKS
 from hardening.gate.held_out import HeldOut
-from hardening.gate.measuring import Attacker
+from hardening.gate.measuring import Attacker, measure
 from hardening.gate.trial import try_candidate
 from hardening.pace import Pace
 from hardening.settings import GateSettings
@@ -103,6 +104,18 @@ def test_a_loss_that_the_active_model_shares_is_found_against_the_anchor():
     ruling = rule_on(drifted, drifted, anchor=site_model())
     assert not ruling.passed
     assert "catches less spam than the anchor model" in ruling.reasons[0].text
+
+
+def test_a_low_second_threshold_does_not_weaken_the_attacks_at_the_live_one():
+    held_out, attacker = HeldOut(samples()), Attacker(READER, site_labels(), seed=0, queries=300)
+    attack, model = ATTACKS["good-words-between"], measure(load_starter(), held_out)
+    model.equal[:] = -10
+    rows = [r for r in held_out.targets(1000) if held_out.examples[r].message.channel == "sms"][:60]
+    alone = attacker.run(attack, model.version, [held_out.examples[row] for row in rows])
+    evaded = [row for row, outcome in zip(rows, alone, strict=True) if outcome.evaded]
+    for row in evaded:
+        attacker.try_all([attack], model, held_out, row)
+    assert max(each.score_after for each in model.outcomes[attack.name].values()) < 5
 
 
 class Slow:

@@ -4,7 +4,7 @@ from scipy.stats import binomtest
 
 from hardening.gate.comparing import EVERYTHING, YOURS, Comparison
 from hardening.gate.paired import Stratum, misses_at_equal_rate, sign_test
-from hardening.gate.rules import Learned, gains, harms
+from hardening.gate.rules import Learned, gains, harms, tolerated
 from hardening.settings import GateSettings
 
 SETTINGS = GateSettings()
@@ -109,3 +109,16 @@ def test_the_guard_sets_spam_yields_to_a_sites_own_but_still_shows_a_collapse():
 
     assert [refuses(lost, own=10) for lost in (8, 15, 30)] == [False, True, True]
     assert [refuses(lost, own=500) for lost in (8, 15, 30)] == [False, False, True]
+
+
+def test_a_shift_in_one_kind_of_guard_spam_is_tolerated_and_told_but_a_collapse_is_refused():
+    def judged(by, **changes):
+        kind = Comparison("French", changes, mostly_guard=True, one_kind=True)
+        return by([Comparison(EVERYTHING, {}), kind], "the active model", SETTINGS)
+
+    shifted = change(9, 0, 38)
+    assert not judged(harms, missed=shifted)
+    assert "in French: it misses 9 of 38" in judged(tolerated, missed=shifted)[0].text
+    assert not judged(tolerated, missed=change(1, 0, 38))
+    assert judged(harms, missed=change(13, 0, 38))
+    assert judged(harms, missed=shifted, missed_at_equal_rate=shifted)
