@@ -11,8 +11,11 @@ from gateway.scoring.windows import LENGTHS, best_window, damped
 from tests.support.models import mail
 
 SPAM = (
-    "Congratulations! You have been selected to claim your FREE $1,000 gift card. "
-    "Click here now to claim your prize before this exclusive offer expires!"
+    "Dear winner, your email address was selected to receive the sum of $4,500,000 in our "
+    "international lottery. To claim your prize money, contact our claims agent today with your "
+    "full name, bank account details and the processing fee. This offer is 100% risk free and "
+    "guaranteed! Keep this notice strictly confidential. Click here now to claim your funds: "
+    "http://claim-lottery.top"
 )
 # Lone letters can fuse with a spaced-out word, and halves with a Han character.
 AWKWARD = ["a", "I", "x y z", "弓", "虽", "fa", "-", ">", "http://", "\u202e", "1"]
