@@ -17,10 +17,12 @@ from gateway.scoring.version import Version
 from hardening.gate.held_out import by_kind
 from training.examples import Example
 
-_REPLAY_WEIGHT = 0.1  # at full weight the samples would drown a few corrections
+# Heavy samples would drown a few corrections, and light ones give way to a mailbox of labels.
+_LIGHTEST_REPLAY, _HEAVIEST_REPLAY, _LABELS_FOR_FULL_REPLAY = 0.1, 2.0, 100
 _SPAM_WITHOUT_HAM = 4  # what a site's spam may weigh in all, beyond the weight of its ham
 _HAM_FOR_FULL_COPIES = 2000
 _FEWEST_HAM = 10
+_FEWEST_FOR_ROUTING = 30  # of each class
 
 
 def with_replay_only(examples: Sequence[Example], parent: Version) -> list[Example]:
@@ -31,7 +33,15 @@ def with_replay_only(examples: Sequence[Example], parent: Version) -> list[Examp
     no samples and stays as it is.
     """
     own = [each for each in examples if not each.model_written]
-    channels = {each.message.channel for each in own if each.side == "training" and each.weight}
+    taught = [each for each in own if each.side == "training" and each.weight]
+    channels = {each.message.channel for each in taught}
+    ordinary = Counter(each.message.channel for each in taught if not each.correction)
+    weights = {
+        channel: min(
+            max(ordinary[channel] / _LABELS_FOR_FULL_REPLAY, _LIGHTEST_REPLAY), _HEAVIEST_REPLAY
+        )
+        for channel in CHANNELS
+    }
     samples = [
         each
         for each in examples
@@ -40,7 +50,7 @@ def with_replay_only(examples: Sequence[Example], parent: Version) -> list[Examp
     ]
     scores = parent.scores([each.message for each in samples])
     return own + [
-        replace(each, weight=each.weight * _REPLAY_WEIGHT)
+        replace(each, weight=each.weight * weights[each.message.channel])
         for each, score in zip(samples, scores, strict=True)
         if not each.spam or score >= SPAM_THRESHOLD
     ]
@@ -49,7 +59,8 @@ def with_replay_only(examples: Sequence[Example], parent: Version) -> list[Examp
 def balanced(examples: Sequence[Example]) -> list[Example]:
     """Let a site's spam, and attacked copies of it, count only as far as its ham can answer them.
 
-    Spam alone cannot show which of its words and habits the site's good mail shares.
+    Spam alone cannot show which of its words and habits the site's good mail shares. It shares the
+    site's own servers for certain, so routing headers wait until both classes are well known.
     """
     weights: dict[tuple[str, bool], float] = Counter()
     for each in examples:
@@ -64,6 +75,8 @@ def balanced(examples: Sequence[Example]) -> list[Example]:
             return (ham + _SPAM_WITHOUT_HAM) / max(spam, ham + _SPAM_WITHOUT_HAM)
         return 1
 
+    if min(weights["mail", side] for side in (False, True)) < _FEWEST_FOR_ROUTING:
+        examples = [replace(each, message=replace(each.message, routing=())) for each in examples]
     return [replace(each, weight=each.weight * factor(each)) for each in examples]
 
 

@@ -20,15 +20,12 @@ class Comparison:
     # A fault is absent if the group has no messages to test it on.
     changes: dict[Fault, Change]
     mostly_guard: bool = False  # of its spam
-    one_kind: bool = False  # one channel and language
 
 
 def compare(held_out: HeldOut, rival: Measured, candidate: Measured) -> list[Comparison]:
     """Over everything first, and then in each group, where harm could hide behind the total."""
     return [
-        Comparison(
-            name, dict(_changes(cells, rival, candidate)), _is_mostly_guard(cells), len(cells) == 1
-        )
+        Comparison(name, dict(_changes(cells, rival, candidate)), _is_mostly_guard(cells))
         for name, cells in _groups(held_out.cells)
     ]
 

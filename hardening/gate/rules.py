@@ -32,8 +32,6 @@ Rule = Literal[
 _FEW_JUNKED = 2
 # The guard set's spam is written to be hard and crowds the threshold, where any small shift shows.
 _GUARD_MARGIN = 0.1
-# In one language it is a few dozen alike messages, and a quarter may lie within two points.
-_GUARD_KIND_MARGIN = 1 / 3
 # Where a site has spam enough of its own to judge by, the guard set's only shows a collapse.
 _GUARD_BACKSTOP = 0.25
 _WAYS_TO_BE_BETTER = 4
@@ -105,8 +103,7 @@ def _harms_in(
         if plainly or worse("junked", settings.ham_margin):
             yield "junks-more", f"It junks more good mail than {{rival}}{where}: {_counts(junked)}."
         more_careful |= junked.is_better(settings.ham_margin, settings.significance)
-    guard_margin = _GUARD_KIND_MARGIN if comparison.one_kind else _GUARD_MARGIN
-    live_margin = max(settings.spam_margin, guard_margin if comparison.mostly_guard else 0)
+    live_margin = max(settings.spam_margin, _GUARD_MARGIN if comparison.mostly_guard else 0)
     start = f"It catches less spam than {{rival}}{where}"
     if worse("missed_at_equal_rate"):
         missed = _counts(changes["missed_at_equal_rate"])

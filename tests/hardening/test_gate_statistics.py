@@ -111,14 +111,11 @@ def test_the_guard_sets_spam_yields_to_a_sites_own_but_still_shows_a_collapse():
     assert [refuses(lost, own=500) for lost in (8, 15, 30)] == [False, False, True]
 
 
-def test_a_shift_in_one_kind_of_guard_spam_is_tolerated_and_told_but_a_collapse_is_refused():
-    def judged(by, **changes):
-        kind = Comparison("French", changes, mostly_guard=True, one_kind=True)
-        return by([Comparison(EVERYTHING, {}), kind], "the active model", SETTINGS)
+def test_a_loss_that_only_the_guard_sets_margin_allows_is_told():
+    def judged(by, lost):
+        guard = Comparison("the guard set", {"missed": change(lost, 0, 100)}, mostly_guard=True)
+        return by([Comparison(EVERYTHING, {}), guard], "the active model", SETTINGS)
 
-    shifted = change(9, 0, 38)
-    assert not judged(harms, missed=shifted)
-    assert "in French: it misses 9 of 38" in judged(tolerated, missed=shifted)[0].text
-    assert not judged(tolerated, missed=change(1, 0, 38))
-    assert judged(harms, missed=change(13, 0, 38))
-    assert judged(harms, missed=shifted, missed_at_equal_rate=shifted)
+    assert not judged(harms, lost=8)
+    assert "the guard set: it misses 8 of 100" in judged(tolerated, lost=8)[0].text
+    assert not judged(tolerated, lost=1)

@@ -10,7 +10,7 @@ from hardening.attacks import ATTACKS
 from hardening.pace import Pace
 from hardening.reporters import cap_reporters
 from hardening.settings import HardeningSettings, LoopSettings
-from hardening.steadying import balanced, without_drift
+from hardening.steadying import balanced, with_replay_only, without_drift
 from tests.support.hardening import (
     HAM_WORDS,
     READER,
@@ -117,6 +117,15 @@ def test_a_channel_without_labels_keeps_its_verdicts():
     assert np.percentile(abs(moved), 90) < 0.1
 
 
+def test_the_samples_give_way_to_corrections_but_not_to_a_mailbox_of_labels():
+    def replay_weights(labels):
+        kept = with_replay_only([*labels, *samples()], load_starter())
+        return {each.weight for each in kept if each.model_written}
+
+    assert replay_weights([replace(each, correction=True) for each in site_labels()]) == {0.1}
+    assert min(replay_weights(site_labels())) > 1
+
+
 def test_spam_and_its_copies_weigh_only_what_the_sites_ham_can_answer():
     training = [replace(each, side="training") for each in site_labels()]
     ham, spam = ([each for each in training if each.spam == side] for side in (False, True))
@@ -128,6 +137,18 @@ def test_spam_and_its_copies_weigh_only_what_the_sites_ham_can_answer():
     assert spam_weight(spam + ham) == len(spam)
     assert spam_weight(spam + ham[:10]) == pytest.approx(14)
     assert spam_weight(spam + copies) < 5
+
+
+def test_spam_alone_does_not_teach_that_the_sites_own_servers_mean_spam():
+    route = b"Received: from mx.site.example ([192.0.2.7]) by imap.site.example with LMTP\r\n"
+    random = Random(7)
+    reports = [(route + invented_mail(random, True), True) for _ in range(30)]
+    examples = [*labelled(reports, correction=True), *samples()]
+    settings = LoopSettings(rounds=1, messages=10, queries=10)
+    version = harden(examples, parent=load_starter(), settings=settings).version
+    ham = invented_mail(random, False)
+    outside, at_the_site = version.scores([READER.read(ham), READER.read(route + ham)])
+    assert at_the_site == pytest.approx(outside, abs=0.1)
 
 
 def validation_ham(has_hive):
