@@ -81,7 +81,7 @@ def learn(
     """
     read = _read(reader, Lesson(raw, channel, spam))
     reporter = reporter.lower()
-    [label] = _against_verdicts(database, [read], reporter, hand_picked=True) or ()
+    [label] = _against_verdicts(database, [read], reporter, hand_picked=True) or []
     new = [replace(label, parties=frozenset(parties))]
     return Labels(database).add(new, reporter=reporter, via=via, batch=daily_batch(via))[0]
 

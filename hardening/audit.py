@@ -84,7 +84,9 @@ def audit(
     if not (swapped or flipped):
         # Among honest labels, a lean alone picks out hard good mail that the model gets right.
         suspect &= (scores >= SPAM_THRESHOLD) != spam
-    glaring = sorted(np.flatnonzero(suspect), key=lambda row: -abs(scores[row] - _LEANS_SPAM))
+    glaring = sorted(
+        map(int, np.flatnonzero(suspect)), key=lambda row: -abs(scores[row] - _LEANS_SPAM)
+    )
     # The last is the narrowest, and so says best what to undo.
     return Audit([(new[row], float(scores[row])) for row in glaring], (swapped or flipped)[-1:])
 

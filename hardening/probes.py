@@ -57,7 +57,8 @@ def _probe(
             raise _OutOfTime
         pace.progress("Measuring for the report", start + done / 2)
 
-    curve, standing = [], spam
+    curve: list[float] = []
+    standing = spam
     for share in EDIT_SHARES:
         step(len(curve) / len(EDIT_SHARES) / 2)
         # What got through on a smaller budget gets through on this one.

@@ -4,7 +4,7 @@ The parent was fitted and calibrated on far more good mail than a new site has, 
 here to push back. Nor could the gate tell: a rise from 0.5% to 2% does not show in thirty messages.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -62,7 +62,7 @@ def balanced(examples: Sequence[Example]) -> list[Example]:
     Spam alone cannot show which of its words and habits the site's good mail shares. It shares the
     site's own servers for certain, so routing headers wait until both classes are well known.
     """
-    weights: dict[tuple[str, bool], float] = Counter()
+    weights: dict[tuple[str, bool], float] = defaultdict(float)
     for each in examples:
         if each.side == "training" and not (each.model_written or each.adversarial):
             weights[each.message.channel, each.spam] += each.weight

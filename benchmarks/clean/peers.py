@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,16 +12,13 @@ from benchmarks.setting import built_version, progress, read_corpora
 from gateway.scoring.model import Floats
 from training.evaluation import Share, caught_at
 from training.examples import Example
-from training.fitting import fit_version
 from training.reference import MAIL_SETS, SMS_SETS
 
 
 def peers_table(options: Namespace) -> str:
     train, held_out = read_corpora(options.corpora, options.split, seed=0)
     # The peers learn every message, while Hauberk's commands keep 30% back to calibrate and gate.
-    everything = [replace(each, side="training") for each in train]
     versions = {
-        "Hauberk, all messages": fit_version(everything, hardened=True),
         "Hauberk, `train`": built_version("baseline", train, 0, options.cache),
         "Hauberk, hardened": built_version("hardened", train, 0, options.cache),
     }
@@ -32,7 +28,7 @@ def peers_table(options: Namespace) -> str:
         test = _of(held_out, [name])
         taught = [(_as_mail(each), each.spam) for each in _of(train, TRAINED_ON[name])]
         cache = options.peer_cache or options.cache
-        columns = [
+        columns: list[Floats] = [
             score_with_peer(peer, taught, list(map(_as_mail, test)), cache).scores
             for peer in options.peers
         ]

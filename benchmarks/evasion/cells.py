@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import TypeVar
@@ -84,18 +85,18 @@ def measure(setting: Setting, cells: Mapping[Key, Cell]) -> dict[Key, Result]:
 
 def _run(cell: Cell, ham: Sequence[Example], seed: int, path: Path) -> None:
     version = _versions.setdefault(cell.version.name, cell.version)
-    shared = {"reader": READER, "ham": ham, "budget": cell.budget}
+    attack = partial(run_attack, cell.attack, reader=READER, ham=ham, budget=cell.budget, seed=seed)
     try:
         if cell.timed:
             # Imports and near words are loaded for every attacker alike. Scores and bugs are not.
-            run_attack(cell.attack, version, cell.targets[:1], seed=seed, **shared)
+            attack(version, cell.targets[:1])
             for target in cell.targets:
                 for word in words(target.message.text.lower()):
                     nearest_words(word, Random(0))
             replacements.cache_clear()
             version = replace(version)
         started = time.process_time()
-        outcomes = run_attack(cell.attack, version, cell.targets, seed=seed, **shared)
+        outcomes = attack(version, cell.targets)
     except NotRun as reason:
         result = Result({}, {}, not_run=str(reason))
     else:

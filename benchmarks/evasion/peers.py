@@ -12,11 +12,12 @@ from benchmarks.evasion.cells import counted
 from benchmarks.markdown import table
 from benchmarks.peers import score_with_peer
 from benchmarks.peers.running import Labelled
-from benchmarks.setting import MAIL_SETS, READER, Setting, progress
+from benchmarks.setting import READER, Setting, progress
 from gateway.scoring.model import Floats
 from gateway.scoring.version import Version
 from hardening.attacks import ATTACKS, run_attack
 from training.evaluation import share, threshold_at
+from training.reference import MAIL_SETS
 
 _BLIND = ("unicode", "spaced", "salting", "decoy-parts", "typos", "good-words")
 _FALSE_POSITIVE_RATE = 0.01

@@ -177,7 +177,7 @@ class Jobs:
         with self._engine.begin() as connection:
             return connection.execute(update.returning(jobs.c.cancel, jobs.c.lock_name)).first()
 
-    def _read(self, query: sa.Select[Any]) -> list[Job]:
+    def _read(self, query: sa.Executable) -> list[Job]:
         self._bury_dead()
         with self._engine.connect() as connection:
             return [Job(*row) for row in connection.execute(query)]

@@ -1,6 +1,6 @@
 """What each hardening run found, and what became of its candidate."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -133,7 +133,7 @@ class Reports:
             connection.execute(reports.delete().where(reports.c.id.in_(old)))
         return old
 
-    def _row(self, query: sa.Select[Any], report_id: int) -> sa.Row[Any]:
+    def _row(self, query: sa.Select[Any], report_id: int) -> Sequence[Any]:
         with self._engine.connect() as connection:
             row = connection.execute(query.where(reports.c.id == report_id)).first()
         if row is None:

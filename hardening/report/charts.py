@@ -37,7 +37,7 @@ Data = Mapping[str, Any]
 def draw(details: Data, trend: Sequence[Data]) -> dict[str, str]:
     """`trend` is the headlines of the runs so far, oldest first."""
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        figures = {}
+        figures: dict[str, Figure] = {}
         if probes := details.get("probes"):
             figures |= {"budget": _budget(probes), "heat": _heat(probes)}
         if rounds := details.get("rounds"):
@@ -78,13 +78,17 @@ def _heat(probes: Data) -> Figure:
 
 def _rounds(rounds: Sequence[Data]) -> Figure:
     figure, axes = _chart("Round", "Attacks that got through")
-    shares = [each["evaded"] / max(each["attacked"], 1) for each in rounds]
     for name, colour, start, own in zip(
-        _NAMES, (BEFORE, AFTER), (1, 2), (shares[:1], shares[1:]), strict=True
+        _NAMES, (BEFORE, AFTER), (1, 2), (rounds[:1], rounds[1:]), strict=True
     ):
         if own:
-            bars = axes.bar(range(start, start + len(own)), own, 0.55, color=colour, label=name)
-            axes.bar_label(bars, [f"{value:.0%}" for value in own], padding=2)
+            shares = [each["evaded"] / max(each["attacked"], 1) for each in own]
+            bars = axes.bar(range(start, start + len(own)), shares, 0.55, color=colour, label=name)
+            texts = [
+                f"{share:.0%}" if each["attacked"] else "none caught"
+                for share, each in zip(shares, own, strict=True)
+            ]
+            axes.bar_label(bars, texts, padding=2)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.margins(y=0.15)
     return _finish(figure, axes)
