@@ -31,9 +31,9 @@ Rule = Literal[
 # Past twice the margin and this many messages, junked good mail needs no test to refuse.
 _FEW_JUNKED = 2
 # The guard set's spam is written to be hard and crowds the threshold, where any small shift shows.
-_GUARD_MARGIN = 0.1
+GUARD_MARGIN = 0.1
 # Where a site has spam enough of its own to judge by, the guard set's only shows a collapse.
-_GUARD_BACKSTOP = 0.25
+GUARD_BACKSTOP = 0.25
 _WAYS_TO_BE_BETTER = 4
 # With nothing new to learn, another try each night would sooner or later be lucky.
 _RETRY_MARGINS, _RETRY_SIGNIFICANCE = 5, 0.001
@@ -70,7 +70,7 @@ def harms(comparisons: Sequence[Comparison], rival: str, settings: GateSettings)
         significance = settings.significance / (1 if each is everything else len(groups))
         limits = settings
         if has_own and each.mostly_guard:
-            limits = settings.model_copy(update={"spam_margin": _GUARD_BACKSTOP})
+            limits = settings.model_copy(update={"spam_margin": GUARD_BACKSTOP})
         for rule, text in _harms_in(each, limits, significance, bool(more_careful)):
             found.setdefault(rule, Reason(rule, text.format(rival=rival)))
     return list(found.values())
@@ -103,14 +103,14 @@ def _harms_in(
         if plainly or worse("junked", settings.ham_margin):
             yield "junks-more", f"It junks more good mail than {{rival}}{where}: {_counts(junked)}."
         more_careful |= junked.is_better(settings.ham_margin, settings.significance)
-    live_margin = max(settings.spam_margin, _GUARD_MARGIN if comparison.mostly_guard else 0)
+    live_margin = max(settings.spam_margin, GUARD_MARGIN if comparison.mostly_guard else 0)
     start = f"It catches less spam than {{rival}}{where}"
     if worse("missed_at_equal_rate"):
         missed = _counts(changes["missed_at_equal_rate"])
         yield "catches-less", f"{start}: at equal false positives it misses {missed}."
     elif worse("missed", live_margin) and not more_careful:
         yield "catches-less", f"{start}: it misses {_counts(changes['missed'])}."
-    if worse("evaded") and worse("evaded_at_equal_rate"):
+    if worse("evaded", live_margin) and worse("evaded_at_equal_rate"):
         passes = _shares(changes["evaded"])
         yield "easier-to-evade", f"It is easier to evade than {{rival}}{where}: {passes}."
 

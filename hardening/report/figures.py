@@ -9,6 +9,7 @@ from gateway.scoring.calibration import SPAM_THRESHOLD
 from hardening.attacks import ATTACKS, Outcome
 from hardening.gate.comparing import YOURS, Comparison
 from hardening.gate.measuring import Measured
+from hardening.gate.rules import GUARD_BACKSTOP, GUARD_MARGIN
 from hardening.gate.trial import ACTIVE, ANCHOR, Ruling
 from hardening.probes import EDIT_SHARES, GAMMAS, THETAS
 from hardening.report.excerpts import excerpts
@@ -65,6 +66,7 @@ def _attempt(attempt: Attempt) -> Data:
         },
         "main": _comparison(ruling.main),
         "guard_in_main": ruling.main.group != YOURS,
+        "guard_margin": GUARD_BACKSTOP if ruling.main.group == YOURS else GUARD_MARGIN,
         "attacks": _attacks(before, after),
         "any_attack": {
             "before": _any_attack(before),

@@ -8,7 +8,8 @@ import pytest
 
 from gateway.scoring.starter import load_starter
 from gateway.scoring.version import Version
-from hardening.attacks import ATTACKS
+from hardening.attacks import Attack
+from hardening.attacks.draft import Move
 from hardening.gate.held_out import HeldOut
 from hardening.gate.measuring import Attacker, measure
 from hardening.gate.trial import try_candidate
@@ -29,6 +30,7 @@ from tests.support.hardening import (
     site_labels,
     site_model,
 )
+from tests.support.models import keyword_version
 from training.fitting import fit_version
 
 
@@ -106,16 +108,19 @@ def test_a_loss_that_the_active_model_shares_is_found_against_the_anchor():
     assert "catches less spam than the anchor model" in ruling.reasons[0].text
 
 
-def test_a_low_second_threshold_does_not_weaken_the_attacks_at_the_live_one():
-    held_out, attacker = HeldOut(samples()), Attacker(READER, site_labels(), seed=0, queries=300)
-    attack, model = ATTACKS["good-words-between"], measure(load_starter(), held_out)
-    model.equal[:] = -10
-    rows = [r for r in held_out.targets(1000) if held_out.examples[r].message.channel == "sms"][:60]
-    alone = attacker.run(attack, model.version, [held_out.examples[row] for row in rows])
-    evaded = [row for row, outcome in zip(rows, alone, strict=True) if outcome.evaded]
-    for row in evaded:
-        attacker.try_all([attack], model, held_out, row)
-    assert max(each.score_after for each in model.outcomes[attack.name].values()) < 5
+@pytest.mark.parametrize("equal", [-10, 8])
+def test_each_of_the_two_thresholds_gets_a_search_of_its_own(equal):
+    def gives_up_on_distant_aims(trial):
+        if trial.threshold == max(5, equal):
+            trial.commit([Move(place, "") for place in range(len(trial.draft.words))])
+
+    held_out = HeldOut(site_labels())
+    model = measure(keyword_version(dict.fromkeys(SPAM_WORDS, 9.0)), held_out)
+    model.equal[:] = equal
+    [row] = held_out.targets(1)
+    attack = Attack("choosy", "", gives_up_on_distant_aims)
+    Attacker(READER, (), seed=0, queries=10).try_all([attack], model, held_out, row)
+    assert model.outcomes["choosy"][row].score_after < 5
 
 
 class Slow:

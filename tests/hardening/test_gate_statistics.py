@@ -111,11 +111,14 @@ def test_the_guard_sets_spam_yields_to_a_sites_own_but_still_shows_a_collapse():
     assert [refuses(lost, own=500) for lost in (8, 15, 30)] == [False, False, True]
 
 
-def test_a_loss_that_only_the_guard_sets_margin_allows_is_told():
+@pytest.mark.parametrize("faults", [["missed"], ["evaded", "evaded_at_equal_rate"]])
+def test_a_loss_that_only_the_guard_sets_margin_allows_is_told(faults):
     def judged(by, lost):
-        guard = Comparison("the guard set", {"missed": change(lost, 0, 100)}, mostly_guard=True)
+        changes = dict.fromkeys(faults, change(lost, 0, 100))
+        guard = Comparison("the guard set", changes, mostly_guard=True)
         return by([Comparison(EVERYTHING, {}), guard], "the active model", SETTINGS)
 
     assert not judged(harms, lost=8)
-    assert "the guard set: it misses 8 of 100" in judged(tolerated, lost=8)[0].text
+    assert judged(harms, lost=15)
+    assert "in the guard set" in judged(tolerated, lost=8)[0].text
     assert not judged(tolerated, lost=1)
