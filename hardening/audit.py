@@ -31,6 +31,7 @@ from training.examples import Example
 # In points. Nearly all ham scores under the middle one, whatever the model.
 _SURELY_HAM, _LEANS_SPAM, _SURELY_SPAM = -2.0, 1.0, 8.0
 _BACKWARDS_AUC = 0.3
+_OUTVOTED = 0.75  # the share of each class that the model and the other labels both dispute
 _SMALLEST_BATCH = 20
 _FEWEST = 5
 _FOLDS = 5
@@ -62,16 +63,17 @@ def audit(
     by_admin = np.array([not each.reporter for each in new])
     scores = model.scores([each.message for each in new])
     leaning = (scores > _LEANS_SPAM) != spam
-    suspect = _is_surely_against(spam, scores)
+    suspect, outvoted = _is_surely_against(spam, scores), np.zeros_like(spam)
     if leaning.any() and (peers := _guesses_of_peers(new, old)) is not None:
-        suspect = np.where(ordinary, leaning, suspect) & (peers != spam)
+        outvoted = leaning & (peers != spam)
+        suspect = outvoted & (ordinary | suspect)
 
     swapped, flipped = [], []
     for name, cure, batch in _batches(new):
         rows = batch[by_admin[batch]]
         sample = rows[ordinary[rows]]
         wrong = int(suspect[sample].sum())
-        if _looks_swapped(spam[rows], scores[rows], ordinary[rows]):
+        if _looks_swapped(spam[rows], scores[rows], ordinary[rows], outvoted[rows]):
             suspect[rows] = leaning[rows]
             share = f"the active model leans against {leaning[rows].sum():,} of {len(rows):,}"
             text = f"Ham and spam look swapped in {name}: {share}; {cure}."
@@ -101,10 +103,13 @@ def _batches(new: Sequence[Example]) -> Iterator[tuple[str, str, NDArray[np.intp
         yield f"the batch {source}", "undo it or learn it again", np.array(own)
 
 
-def _looks_swapped(spam: Flags, scores: Floats, ordinary: Flags) -> bool:
-    """Whether the model is sure against most of each class, or ranks a fair sample backwards."""
-    against = _is_surely_against(spam, scores)
-    if _has_both(spam) and all(against[spam == side].mean() > 0.5 for side in (False, True)):
+def _looks_swapped(spam: Flags, scores: Floats, ordinary: Flags, outvoted: Flags) -> bool:
+    """Whether most of each class is disputed, or the model ranks a fair sample backwards."""
+
+    def most_of_each(flags: Flags, share: float) -> bool:
+        return _has_both(spam) and all(flags[spam == side].mean() > share for side in (False, True))
+
+    if most_of_each(_is_surely_against(spam, scores), 0.5) or most_of_each(outvoted, _OUTVOTED):
         return True
     fair = spam[ordinary]
     return _has_both(fair) and bool(roc_auc_score(fair, scores[ordinary]) < _BACKWARDS_AUC)

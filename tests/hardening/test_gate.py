@@ -10,6 +10,7 @@ from gateway.scoring.starter import load_starter
 from gateway.scoring.version import Version
 from hardening.attacks import Attack
 from hardening.attacks.draft import Move
+from hardening.audit import audit
 from hardening.gate.held_out import HeldOut
 from hardening.gate.measuring import Attacker, measure
 from hardening.gate.trial import try_candidate
@@ -178,6 +179,15 @@ def test_swapped_ham_and_spam_are_refused_even_if_they_came_as_corrections(count
     finding = run(flipped(later_batch(count, correction=correction)), site_model())
     assert rules(finding) == ["swapped-labels"]
     assert finding.attempt is None
+
+
+def test_swapped_corrections_are_refused_by_the_other_labels_where_the_model_is_unsure():
+    unsure = keyword_version(dict.fromkeys(SPAM_WORDS, 0.8))
+    batch = later_batch(40, correction=True)
+    assert not audit(flipped(batch), [], unsure, GateSettings()).objections
+    [objection] = audit(flipped(batch), site_labels(), unsure, GateSettings()).objections
+    assert objection.rule == "swapped-labels"
+    assert not audit(batch, site_labels(), unsure, GateSettings()).objections
 
 
 @pytest.mark.parametrize("count", [0, 10])
