@@ -67,7 +67,9 @@ def harms(comparisons: Sequence[Comparison], rival: str, settings: GateSettings)
     has_own = most_telling(comparisons, settings.min_held_out).group == YOURS
     found: dict[Rule, Reason] = {}
     for each in comparisons:
-        significance = settings.significance / (1 if each is everything else len(groups))
+        # A small site's own messages are lost in the total, and they are the only real ones.
+        in_full = each is everything or (each.group == YOURS and not has_own)
+        significance = settings.significance / (1 if in_full else len(groups))
         limits = settings
         if has_own and each.mostly_guard:
             limits = settings.model_copy(update={"spam_margin": GUARD_BACKSTOP})

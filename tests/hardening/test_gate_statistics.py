@@ -69,6 +69,12 @@ def test_harm_in_one_group_is_found_behind_a_gain_in_total():
     assert "in group 0: it misses 12 of 60" in found["catches-less"]
 
 
+def test_harm_to_a_small_sites_own_messages_is_not_lost_among_the_guard_sets_groups():
+    own = Comparison(YOURS, {"missed": change(6, 0, 22)})
+    comparisons = [Comparison(EVERYTHING, {}), own, *[Comparison("guard", {})] * 6]
+    assert [each.rule for each in harms(comparisons, "", SETTINGS)] == ["catches-less"]
+
+
 def test_a_sure_but_tiny_loss_is_within_the_margin():
     assert not objections({"missed": change(9, 0, 1000)})
     assert "catches-less" in objections({"missed": change(11, 0, 1000)})
