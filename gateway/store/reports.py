@@ -133,7 +133,7 @@ class Reports:
             connection.execute(reports.delete().where(reports.c.id.in_(old)))
         return old
 
-    def _row(self, query: sa.Select[Any], report_id: int) -> Sequence[Any]:
+    def _row(self, query: sa.Select[Any], report_id: int) -> sa.Row[*tuple[Any, ...]]:
         with self._engine.connect() as connection:
             row = connection.execute(query.where(reports.c.id == report_id)).first()
         if row is None:
