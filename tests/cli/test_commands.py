@@ -158,8 +158,6 @@ def test_an_interrupted_scan_ends_quietly(state, tmp_path, ending):
         [*COMMAND, "scan", "--sms", texts, "--state", state],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        # A shell starts background jobs with SIGINT ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as scan:
         scan.stdout.readline()
         if ending == "ctrl-c":
