@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 
 from gateway.errors import HauberkError
+from gateway.extras import install_command
 from gateway.message.body import Body
 from gateway.message.charsets import decode
 from gateway.message.content import Channel, Message, View
@@ -41,7 +42,7 @@ class Reader:
 
     def __post_init__(self) -> None:
         if self.ocr and not (find_spec("pytesseract") and shutil.which("tesseract")):
-            raise HauberkError("OCR needs the tesseract program and `pip install hauberk[ocr]`")
+            raise HauberkError(f"OCR needs the tesseract program and `{install_command('ocr')}`")
 
     def read(self, raw: bytes, channel: Channel = "mail") -> Message:
         """Read an RFC 5322 message, or the UTF-8 text of an SMS. Raises only LimitExceeded."""

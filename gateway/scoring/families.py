@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from gateway.errors import HauberkError
+from gateway.extras import install_command
 from gateway.scoring.model import Model
 
 DEFAULT_FAMILY = "window"
@@ -48,5 +49,5 @@ def require(extra: str, *modules: str) -> None:
             import_module(module)
         except ImportError as error:
             raise MissingExtra(
-                f"this model family needs {module}: run `pip install 'hauberk[{extra}]'`"
+                f"this model family needs {module}: run `{install_command(extra)}`"
             ) from error

@@ -21,6 +21,7 @@ from sqlalchemy.exc import OperationalError
 
 from gateway.errors import HauberkError
 from gateway.events import log_event
+from gateway.extras import install_command
 from gateway.store.engines import Backend
 from gateway.store.engines.sqlite import FILE_NAME, Sqlite, waiting_copies
 from gateway.store.schema import SCHEMA_VERSION, revisions, stored_version
@@ -163,7 +164,7 @@ def _backend(state: Path, settings: StoreSettings, serving: bool, name: str | No
             "backup` and `hauberk restore` and then delete that file"
         )
     if not find_spec("psycopg"):
-        raise HauberkError("store.url needs `pip install 'hauberk[postgresql]'`")
+        raise HauberkError(f"store.url needs `{install_command('postgresql')}`")
     from gateway.store.engines.postgresql import Postgresql
 
     return Postgresql(settings, serving, name)

@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import Any
 from zlib import crc32
 
+from gateway.extras import install_command
 from hardening.attacks.draft import Move
 from hardening.attacks.edits.neighbours import similarity
 from hardening.attacks.language_models import Remembered, load_quietly, quickened
@@ -29,7 +30,7 @@ def load() -> tuple[Any, Any]:
     try:
         from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
     except ImportError:
-        raise NotRun("it needs `pip install hauberk[transformers]`") from None
+        raise NotRun(f"it needs `{install_command('transformers')}`") from None
     load_quietly()
     name = os.environ.get(MODEL_VARIABLE, DEFAULT_MODEL)
     try:

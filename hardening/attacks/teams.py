@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import IO, Any, Protocol, TypeVar
 
 from gateway.errors import HauberkError
+from gateway.extras import install_command
 from hardening.attacks.campaign import CAMPAIGNS_KEPT, Campaign
 
 R = TypeVar("R")
@@ -69,7 +70,7 @@ class Cluster:
 
     def __init__(self, address: str) -> None:
         if not find_spec("distributed"):
-            raise HauberkError("a Dask scheduler needs `pip install 'hauberk[dask]'`")
+            raise HauberkError(f"a Dask scheduler needs `{install_command('dask')}`")
         self._address = address
         self._client: Any = None
         self._sent = lru_cache(CAMPAIGNS_KEPT)(self._send)

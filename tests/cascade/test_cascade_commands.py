@@ -54,4 +54,4 @@ def test_another_encoder_learns_the_samples_and_switching_off_keeps_the_fast_mod
 def test_without_the_extra_it_gives_the_command_that_installs_it(database, tmp_path):
     environment = without(tmp_path, "onnxruntime")
     done = hauberk("cascade", "on", state=database.state, succeeds=False, env=environment)
-    assert "pip install 'hauberk[cascade]'" in done.stderr
+    assert "'onnxruntime>=" in done.stderr

@@ -78,7 +78,7 @@ def test_training_without_torch_gives_the_command_that_installs_it(database, tmp
     done = hauberk(
         "train", "--family", "lstm", state=database.state, succeeds=False, env=environment
     )
-    assert "pip install 'hauberk[torch]'" in done.stderr
+    assert "pip install 'torch>=" in done.stderr
 
 
 def test_serving_these_families_needs_no_training_library(database, tmp_path):

@@ -200,5 +200,5 @@ def test_settings_show_no_password(store):
 
 def test_postgresql_without_the_extra_says_how_to_install_it(store, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    with pytest.raises(HauberkError, match=r"pip install 'hauberk\[postgresql\]'"):
+    with pytest.raises(HauberkError, match=r"pip install 'psycopg"):
         Database(tmp_path, store)

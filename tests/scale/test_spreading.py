@@ -116,5 +116,5 @@ def test_attacks_go_on_here_when_the_scheduler_cannot_be_reached(caplog, monkeyp
 
 def test_a_scheduler_without_the_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(HauberkError, match=r"pip install 'hauberk\[dask\]'"), spread_over(1, "h:1"):
+    with pytest.raises(HauberkError, match=r"pip install 'distributed"), spread_over(1, "h:1"):
         pass

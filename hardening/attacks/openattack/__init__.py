@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from unittest.mock import patch
 
+from gateway.extras import install_command
 from hardening.attacks.attack import Attack
 from hardening.attacks.outcome import Budget, NotRun
 from hardening.attacks.trial import Trial
@@ -28,7 +29,7 @@ _REWRITERS = ("VIPER", "GAN", "SCPN")
 @cache
 def _adapter() -> ModuleType:
     if not find_spec("OpenAttack"):
-        raise NotRun("it needs `pip install hauberk[openattack]`")
+        raise NotRun(f"it needs `{install_command('openattack')}`")
 
     # OpenAttack 2.1.1 calls a method that Python 3.12 removed.
     def find_loader(finder: importlib.machinery.FileFinder, name: str) -> tuple[object, list[str]]:
