@@ -69,6 +69,11 @@ def is_native_spelling(spelling: str) -> bool:
     return _row("spellings", spelling) is not None
 
 
+def is_han_pair(pair: str) -> bool:
+    """Whether two Han characters are a word or part of one, however rare: 馄饨, 浦发."""
+    return _row("han-pairs", pair) is not None
+
+
 def common_english() -> dict[str, float]:
     """The common English words with their frequencies, most frequent first."""
     bands: dict[str, str] = json.loads(COMMON_ENGLISH.read_bytes())

@@ -119,9 +119,22 @@ def test_pinyin_is_read_by_the_syllable(text, expected, marked):
     assert ("pinyin" in disguises(text)) == marked
 
 
-def test_a_rare_character_that_belongs_to_no_word_is_marked():
-    assert "stray" in disguises("开盘讼家奠")
-    assert not disguises("奠定诉讼的基础")
+@pytest.mark.parametrize("text", ["快来丶", "快来氵", "加我薇信", "无需抵鸭"])
+def test_a_character_that_is_put_in_or_stands_for_another_is_marked(text):
+    assert disguises(text) == {"stray"}
+
+
+@pytest.mark.parametrize(
+    "text", ["浦发的卡可获赠积分", "请勿回复，戳这里看看呗", "小燕和姜老师都到咯", "奠定诉讼的基础"]
+)
+def test_names_and_uncommon_characters_of_ordinary_writing_are_not_marked(text):
+    assert not disguises(text)
+
+
+@pytest.mark.parametrize("word", ["馄饨", "忐忑", "牢骚", "牙龈", "消炎药", "铂金", "石炭"])
+def test_a_rare_chinese_word_is_not_repaired_to_a_common_one(word):
+    assert words(word) == list(word)
+    assert not disguises(word)
 
 
 def test_chinese_punctuation_is_a_mark_and_other_punctuation_is_not():

@@ -42,6 +42,17 @@ def chinese_words() -> dict[str, float]:
     }
 
 
+def han_pairs() -> dict[str, float]:
+    """Neighbours in a word, with the frequency of their commonest word, most frequent first."""
+    simplified = translation("simplified")
+    pairs: dict[str, float] = {}
+    for word, zipf in chinese_words().items():
+        if word.translate(simplified) == word:
+            for start in range(len(word) - 1):
+                pairs.setdefault(word[start : start + 2], zipf)
+    return pairs
+
+
 @cache
 def han_characters() -> dict[str, float]:
     """How often each character occurs in any word, most frequent first."""

@@ -10,7 +10,7 @@ from safetensors.numpy import save
 
 from gateway.scoring.canonical.tables import translation
 from gateway.scoring.lexicon import CHECKSUMS, COMMON_ENGLISH, checksum
-from training.tables.frequencies import folded, latin_frequencies, spellings
+from training.tables.frequencies import folded, han_pairs, latin_frequencies, spellings
 from training.tables.storing import frequency_bands, write_json
 
 DICTIONARIES = (Path("/usr/share/dict/american-english"), Path("/usr/share/dict/british-english"))
@@ -22,6 +22,7 @@ OTHER_LANGUAGES = (
 LOOK_ALIKE_LANGUAGES = ("ru", "uk", "bg", "mk", "el")
 WORDS_KEPT = dict.fromkeys(MAIN_LANGUAGES, 8000) | dict.fromkeys(OTHER_LANGUAGES, 1500)
 COMMON_WORDS = 30_000
+RAREST_HAN_PAIR = 1.5  # Zipf frequency. Below it there are many slips of the pen.
 
 
 def _misspellings() -> set[str]:
@@ -75,11 +76,13 @@ def build() -> None:
     misspellings = _misspellings()
     english, foreign = _english(misspellings), _foreign(misspellings)
     words = sorted(english.keys() | foreign.keys(), key=lambda word: (checksum(word), word))
+    pairs = [pair for pair, zipf in han_pairs().items() if zipf >= RAREST_HAN_PAIR]
     columns: dict[str, NDArray[np.integer]] = {
         "words": np.array([checksum(word) for word in words], np.uint32),
         "english": np.array([round(10 * english.get(word, 0)) for word in words], np.uint8),
         "foreign": np.array([round(10 * foreign.get(word, 0)) for word in words], np.uint8),
         "spellings": np.array(sorted(map(checksum, _native_spellings(english))), np.uint32),
+        "han-pairs": np.array(sorted(map(checksum, pairs)), np.uint32),
     }
     CHECKSUMS.write_bytes(save(columns))
     write_json(COMMON_ENGLISH, frequency_bands(dict(islice(english.items(), COMMON_WORDS))))

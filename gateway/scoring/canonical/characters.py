@@ -5,7 +5,7 @@ import unicodedata
 import regex
 
 from gateway.scoring.canonical import token
-from gateway.scoring.canonical.patterns import CJK, INVISIBLE, LETTER, lazy
+from gateway.scoring.canonical.patterns import CJK, INVISIBLE, LETTER, STROKES, lazy
 from gateway.scoring.canonical.tables import translation
 from gateway.scoring.lexicon import english_frequency
 
@@ -35,7 +35,7 @@ _defaced = lazy(r"[A-Za-z\p{Han}]\p{M}|\p{Latin}\p{M}{2}")
 _SIGN = r"[\p{S}᙭᙮--[\x00-\xff]]"
 _sign_in_word = lazy(rf"(?<={LETTER}){_SIGN}{{1,3}}|{_SIGN}{{1,3}}(?={LETTER})")
 # Strokes, circles and circled numbers, which Unicode does not class as symbols.
-_han_ornament = lazy(r"[丶丨〇〆①-⒛](?<=\p{Han}.)(?=\p{Han})")
+_han_ornament = lazy(rf"[{STROKES}〇〆①-⒛](?<=\p{{Han}}.)(?=\p{{Han}})")
 
 
 def plain_characters(chunk: str) -> tuple[str, list[str]]:

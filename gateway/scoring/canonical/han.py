@@ -9,9 +9,10 @@ from functools import cache
 from math import inf
 from operator import add
 
-from gateway.scoring.canonical.patterns import SYMBOL, lazy
+from gateway.scoring.canonical.patterns import STROKES, SYMBOL, lazy
 from gateway.scoring.canonical.tables import load, translation
 from gateway.scoring.canonical.token import LOOK_ALIKE, SPLIT, STRAY, SYMBOLS, Token, token
+from gateway.scoring.lexicon import is_han_pair
 
 # Anything but the punctuation that divides ordinary sentences.
 _FILLER = rf'[{SYMBOL}--[,;:()\[\]"。、“”《》「」『』【】…]]'
@@ -24,7 +25,8 @@ _LOOK_ALIKE_GAIN, _SPLIT_GAIN = 4.5, 5.0
 _RARE = 5.0  # A look-alike is replaced more readily the more it costs beyond this.
 _TAKEN_NEIGHBOUR = 2.0  # for using a neighbour that already belongs to a word
 _UNKNOWN = 8.0
-_STRAY = 5.0
+# A character is stray if it costs this much alone, or less but one like it would make a word.
+_STRAY, _UNCOMMON, _STRAY_GAIN = 6.0, 4.0, 4.0
 _EDGE = "  "
 
 
@@ -87,29 +89,47 @@ def _repair(text: str, found: list[Token | None]) -> str:
     pairs = list(map(add, characters, characters[1:]))
     joined = list(map(costs.__contains__, pairs))
     for at in range(len(_EDGE), len(_EDGE) + len(text)):
-        if joined[at] or joined[at - 1]:
+        if joined[at] or joined[at - 1] or is_han_pair(pairs[at]):
             continue
         place = at - len(_EDGE)
         if pairs[at] in wholes and _is_split(characters[at - 1 : at + 3], joined[at + 1]):
             characters[at] = characters[at + 1] = wholes[pairs[at]]
             found[place : place + 2] = _token(characters[at]).marked(SPLIT), None
             joined[at] = True
-        elif characters[at] in look_alikes and (
-            original := _original(characters[at - 1 : at + 2], joined[at - 2], joined[at + 1])
-        ):
+            continue
+        if is_han_pair(characters[at - 1] + characters[at]):
+            continue
+        setting = characters[at - 1 : at + 2], joined[at - 2], joined[at + 1]
+        if characters[at] in look_alikes and (original := _original(*setting)):
             characters[at] = original
             found[place] = _token(original).marked(LOOK_ALIKE)
             joined[at] = original + characters[at + 1] in costs
-        elif _is_stray(characters[at]):
+        elif _is_stray(*setting):
             found[place] = _token(characters[at]).marked(STRAY)
     return "".join(characters).strip()
 
 
-def _is_stray(character: str) -> bool:
-    """Rare on its own, and Chinese: GB 2312 lacks the forms that only Japanese uses."""
-    return _costs().get(character, _UNKNOWN) >= _STRAY and bool(
-        character.encode("gb2312", "ignore")
+def _is_stray(around: list[str], before_is_taken: bool, after_is_taken: bool) -> bool:
+    """Whether the middle character is very rare, or stands where one like it would make a word."""
+    before, written, after = around
+    cost = _costs().get
+    # GB 2312 lacks the forms that only Japanese uses.
+    if cost(written, _UNKNOWN) < _UNCOMMON or not written.encode("gb2312", "ignore"):
+        return False
+    if cost(written, _UNKNOWN) >= _STRAY or written in STROKES:
+        return True
+    spare = cost(written, _UNKNOWN) - _STRAY_GAIN
+    left = spare + cost(before, _UNKNOWN) - _TAKEN_NEIGHBOUR * before_is_taken
+    right = spare + cost(after, _UNKNOWN) - _TAKEN_NEIGHBOUR * after_is_taken
+    return any(
+        cost(before + other, inf) <= left or cost(other + after, inf) <= right
+        for other in _homophones(_token(written).sound) + _table("han-look-alikes").get(written, "")
     )
+
+
+@cache
+def _homophones(sound: str) -> str:
+    return "".join(filter(_costs().__contains__, _table("sounds").get(sound, "")))
 
 
 def _is_split(around: list[str], second_is_taken: bool) -> bool:
