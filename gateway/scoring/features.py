@@ -91,11 +91,11 @@ class Encoder(dict[str, bytes]):
 
     def words(self, words: Sequence[str]) -> tuple[Slots, Slots]:
         """The rows of many words, each as if it stood alone, and where each word's rows end."""
-        packed = [self[word] for word in words]
-        ends = np.cumsum([len(each) // _ROW.size for each in packed], dtype=np.int64)
-        rows = _unpack(packed)
-        rows[ends[ends < len(rows)], WORD_PAIR:] = NOTHING
-        return rows, ends
+        return _unpack_apart([self[word] for word in words])
+
+    def texts(self, texts: Sequence[str]) -> tuple[Slots, Slots]:
+        """The same for many texts."""
+        return _unpack_apart([b"".join(map(self.__getitem__, chunks(text))) for text in texts])
 
     def chunk_of_each_row(self, text: str) -> list[str]:
         """What to show for each row: its chunk, or in a run of Han characters the character."""
@@ -169,6 +169,13 @@ def _unpack(packed: Iterable[bytes]) -> Slots:
     else:
         sound_pairs.fill(NOTHING)
     return rows
+
+
+def _unpack_apart(packed: Sequence[bytes]) -> tuple[Slots, Slots]:
+    ends = np.fromiter(map(len, packed), np.int64, len(packed)).cumsum() // _ROW.size
+    rows = _unpack(packed)
+    rows[ends[ends < len(rows)], WORD_PAIR:] = NOTHING
+    return rows, ends
 
 
 def _pair_up(singles: Slots, pairs: Slots) -> None:
