@@ -1,9 +1,11 @@
 """Whole commands: their start, how they grow with their input, and a full hardening run."""
 
 import os
+import re
 import subprocess
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from random import Random
@@ -15,26 +17,29 @@ import psutil
 
 from benchmarks.markdown import table, verdict
 from benchmarks.speed.bench import Bench
-from benchmarks.speed.meter import MB, metering
+from benchmarks.speed.meter import MB, Meter, metering
 from benchmarks.speed.servers import hauberk, hauberk_command
 from training.reference import MAIL_SETS, SMS_SETS
 
 _START_SECONDS = 0.4
 _HARDENING_MINUTES, _HARDENING_GB = 10, 4
 _USUAL_LABELS = 500
+_STAGE = re.compile(r"^ *\d+% (.+)", re.MULTILINE)
 
 
 class Cost(NamedTuple):
     cpu: float
     wall: float
     peak_mb: float  # the most that its processes held together, as seen ten times a second
+    stages: Mapping[str, float]  # the CPU time after each line of progress that it printed
 
 
 def cost_of(state: Path, *arguments: object) -> Cost:
     before, began, peak = os.times(), time.perf_counter(), 0
-    command = hauberk_command(state, *arguments)
-    with metering() as left, (state / "errors").open("w+") as errors:
-        process = subprocess.Popen(command, stdout=errors, stderr=errors)
+    command, output = hauberk_command(state, *arguments), state / "output"
+    stages: defaultdict[str, float] = defaultdict(float)
+    with metering() as left, output.open("w") as written:
+        process = subprocess.Popen(command, stdout=written, stderr=written)
         # Unlike Popen.wait with a timeout, reading a pidfd wakes at once.
         ended = os.pidfd_open(process.pid)
         while not select([ended], [], [], 0.1)[0]:
@@ -42,14 +47,15 @@ def cost_of(state: Path, *arguments: object) -> Cost:
                 root = psutil.Process(process.pid)
                 family = (root, *root.children(recursive=True))
                 peak = max(peak, sum(each.memory_info().rss for each in family))
+                spent = Meter([root]).cpu_seconds() - sum(stages.values())
+                stages[["", *_STAGE.findall(output.read_text())][-1]] += max(spent, 0)
         wall = time.perf_counter() - began
         os.close(ended)
         if process.wait():
-            errors.seek(0)
-            raise RuntimeError(f"hauberk {arguments[0]} failed:\n{errors.read()[-2000:]}")
+            raise RuntimeError(f"hauberk {arguments[0]} failed:\n{output.read_text()[-2000:]}")
     # A job's process can outlive the command by a moment. Its time counts once it is reaped.
     psutil.wait_procs(left.roots)
-    return Cost(sum(os.times()[2:4]) - sum(before[2:4]), wall, peak / MB)
+    return Cost(sum(os.times()[2:4]) - sum(before[2:4]), wall, peak / MB, stages)
 
 
 def labelled_folder(bench: Bench, mail: Sequence[tuple[bytes, bool]]) -> Path:
@@ -72,7 +78,7 @@ def start_table(bench: Bench) -> str:
             "learn": [cost_of(state, "learn", f"--{file.parent.name}", file) for file in files],
         }
         for command, costs in runs.items():
-            cpu, wall, _ = map(median, zip(*costs, strict=True))
+            cpu, wall = median(each.cpu for each in costs), median(each.wall for each in costs)
             times = f"{cpu:.2f} s", f"{wall:.2f} s", f"{_START_SECONDS} s"
             rows.append((f"`{command}`", f"`{corpus}`", *times, verdict(wall <= _START_SECONDS)))
     headings = ("Command", "Mail", "CPU", "Wall clock", "Target", "")
@@ -114,8 +120,8 @@ def hardening_table(bench: Bench) -> str:
     added = [hauberk(state, "corpus", "add", path, "--name", name) for name, path in sets.items()]
     labels = sum(each["ham"] + each["spam"] for each in added)
     # The usual budget is wall-clock time, so on a busy machine it would cut the work short.
-    cpu, _, peak_mb = cost_of(state, "harden", "--time-budget", 24 * 3600)
-    minutes, gigabytes = cpu / 60, peak_mb / 1024
+    cost = cost_of(state, "harden", "--time-budget", 24 * 3600)
+    minutes, gigabytes = cost.cpu / 60, cost.peak_mb / 1024
     rows = [
         (measure, f"{found:.1f} {unit}", f"{target} {unit}", verdict(found <= target))
         for measure, found, target, unit in (
@@ -124,4 +130,5 @@ def hardening_table(bench: Bench) -> str:
         )
     ]
     headings = ("Measure", "Hauberk", "Target", "")
-    return table(f"A default hardening run on {labels:,} labels", headings, rows)
+    stages = "; ".join(f"{name}: {cpu:.0f} s" for name, cpu in cost.stages.items() if cpu >= 1)
+    return table(f"A default hardening run on {labels:,} labels", headings, rows) + f"\n{stages}.\n"

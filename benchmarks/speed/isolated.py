@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.peers import isolation
-from benchmarks.speed import attacking, commands, doors, judging, load, relaying, stages
+from benchmarks.speed import attacking, commands, doors, judging, latency, memory, relaying, stages
 
 TABLES = {
     "judging": judging.judging_table,
@@ -14,8 +14,8 @@ TABLES = {
     "relay": relaying.relay_table,
     "textbugger": attacking.textbugger_table,
     "start": commands.start_table,
-    "memory": load.memory_table,
-    "latency": load.latency_table,
+    "memory": memory.memory_table,
+    "latency": latency.latency_table,
     "doors": doors.doors_table,
     "growth": commands.growth_table,
     "attacks": attacking.attacks_table,

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,9 @@ import psutil
 
 from benchmarks.peers.peer import LOOPBACK
 from benchmarks.speed.meter import Meter, metering, wait_until
+from gateway.scoring.version import Version
+from gateway.store.database import Database
+from gateway.store.models import Registry
 
 _MAIN_CF = """\
 compatibility_level = 3.6
@@ -88,6 +91,16 @@ def gateway(folder: Path, next_hop: int, config: str = "") -> Iterator[Gateway]:
             yield Gateway(state, json.loads(ready() or ""), Meter([psutil.Process(process.pid)]))
         finally:
             process.terminate()
+
+
+def swap(state: Path) -> None:
+    """Activate a copy of the active model under a new name, which every worker must load."""
+    with closing(Database(state)) as database:
+        registry = Registry(database)
+        active = registry.active()
+        successor = Version.seal(active.child_manifest(active.manifest.family), active.model)
+        registry.add(successor)
+        registry.activate(successor.name)
 
 
 @contextmanager
