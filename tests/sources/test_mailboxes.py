@@ -1,3 +1,4 @@
+import gzip
 import mailbox
 import os
 
@@ -172,3 +173,33 @@ def test_the_junk_in_a_thunderbird_account_is_not_learned_as_ham(tmp_path, monke
         write(tmp_path / "Junk" / name, b"From - 0:00\n" + raw)
     monkeypatch.chdir(tmp_path / "Junk" if given == "." else tmp_path)
     assert [each.raw for each in labelled_messages(Reading(), ham=[given])] == MAILS[::2]
+
+
+@pytest.mark.parametrize(
+    "labels", [b"=?UTF-8?Q?Spam,Ge=C3=B6ffnet?=", b"=?UTF-8?B?5Z6D5Zy+6YKu5Lu2LOacquivuw==?="]
+)
+def test_gmails_spam_is_known_in_other_languages(tmp_path, labels):
+    path = write(tmp_path / "mail.mbox", b"From - 0:00\nX-Gmail-Labels: %s\n" % labels + MAILS[0])
+    assert not list(labelled_messages(Reading(), ham=[path]))
+
+
+@pytest.mark.parametrize("name", ["INBOX.Junk", "[Gmail].Spam", "Bulk"])
+def test_junk_is_known_under_the_names_that_programs_give_it(tmp_path, name):
+    write(tmp_path / name, b"From - 0:00\n" + MAILS[0])
+    write(tmp_path / "about.spam", b"From - 0:00\n" + MAILS[1])
+    assert [each.raw for each in labelled_messages(Reading(), ham=[str(tmp_path)])] == [MAILS[1]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("Maildir/cur/1:2,S", gzip.compress(MAILS[0], mtime=0), "compressed"),
+        ("offer.msg", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "Outlook"),
+        ("offer.pdf", b"%PDF-1.7", "a PDF"),
+    ],
+    ids=["dovecot", "outlook", "pdf"],
+)
+def test_what_is_not_plain_mail_gets_no_verdict(tmp_path, name, content, cause):
+    write(tmp_path / name, content)
+    with pytest.raises(HauberkError, match=cause):
+        list(messages_in(str(tmp_path / name.partition("/")[0]), Reading()))

@@ -179,3 +179,16 @@ def test_only_the_spam_of_a_table_is_attacked(tmp_path):
     (tmp_path / "data.csv").write_text(written())
     spam = spam_from_paths(Reader(), [str(tmp_path / "data.csv")], Reading())
     assert pairs(spam) == [pair for pair in EXPECTED if pair[0]]
+
+
+@pytest.mark.parametrize("heading", ["is_ham", "gut", "is not spam?"])
+def test_ones_under_an_unknown_heading_are_not_taken_for_spam(tmp_path, heading):
+    (path := tmp_path / "texts.csv").write_text(f"text,{heading}\nWin now,0\nSee you,1\n")
+    with pytest.raises(HauberkError, match="1 or yes may mean spam or ham"):
+        list(labelled_messages(Reading(), [str(path)]))
+
+
+@pytest.mark.parametrize(("heading", "spam", "ham"), [("Spam?", 1, 0), ("Art", "spam", "ham")])
+def test_an_unknown_heading_will_do_where_the_meaning_is_plain(tmp_path, heading, spam, ham):
+    (path := tmp_path / "texts.csv").write_text(f"text,{heading}\nWin now,{spam}\nSee you,{ham}\n")
+    assert [each.spam for each in labelled_messages(Reading(), [str(path)])] == [True, False]

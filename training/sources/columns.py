@@ -16,6 +16,7 @@ LABELS = dict.fromkeys(_SPAM.split(), True) | dict.fromkeys(_HAM.split(), False)
 # In order of preference.
 _LABEL_NAMES = "label labels spamham isspam spam class category target type v1 标签 类别"
 _TEXT_NAMES = "text message body sms content msg email v2 内容 短信"
+_SUBJECT_NAMES = "subject 主题 标题"
 
 Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 
@@ -29,6 +30,8 @@ class Layout:
     subject: int | None
     width: int
     header: list[str] | None = None
+    # What stands above the labels, where they were found by their values.
+    unknown_heading: str = ""
 
 
 def key_of(cell: str) -> str:
@@ -95,7 +98,7 @@ def _under_header(delimiter: str, line: int, cells: list[str]) -> Layout | None:
     names = [key_of(cell) for cell in cells]
     label, text, subject = (
         next((names.index(name) for name in wanted.split() if name in names), None)
-        for wanted in (_LABEL_NAMES, _TEXT_NAMES, "subject")
+        for wanted in (_LABEL_NAMES, _TEXT_NAMES, _SUBJECT_NAMES)
     )
     if text is None:
         return None
@@ -105,11 +108,12 @@ def _under_header(delimiter: str, line: int, cells: list[str]) -> Layout | None:
 
 def _by_values(delimiter: str, rows: list[Row]) -> Layout | None:
     """With no header: data starts at the first row with a label; the longest cells are text."""
+    above: list[str] = []
     while rows and not (len(rows[0][1]) > 1 and LABELS.keys() & map(key_of, rows[0][1])):
         # A header that names a label but no text: the texts may well be missing.
         if len(rows[0][1]) > 1 and set(_LABEL_NAMES.split()) & set(map(key_of, rows[0][1])):
             return None
-        rows = rows[1:]
+        above, rows = rows[0][1], rows[1:]
     columns = list(zip(*(cells for _, cells in rows if len(cells) > 1), strict=False))
     counts = [sum(key_of(cell) in LABELS for cell in column) for column in columns]
     if not counts or max(counts) * 2 <= len(rows) or counts.count(max(counts)) > 1:
@@ -117,4 +121,6 @@ def _by_values(delimiter: str, rows: list[Row]) -> Layout | None:
     label = counts.index(max(counts))
     others = [number for number in range(len(columns)) if number != label]
     text = max(others, key=lambda number: sum(map(len, columns[number])))
-    return Layout(delimiter, rows[0][0], label, text, None, len(columns))
+    is_a_header = len(above) > max(label, text) and above[text].strip()
+    heading = above[label].strip() if is_a_header else ""
+    return Layout(delimiter, rows[0][0], label, text, None, len(columns), unknown_heading=heading)

@@ -19,7 +19,16 @@ _UNREADABLE = {
     (".zip", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".tar"): "an archive; unpack it first",
     (".xlsx", ".xls", ".ods", ".numbers"): 'a spreadsheet; save it as "CSV UTF-8"',
     (".pst", ".ost"): "an Outlook store; convert it to mboxes with readpst",
+    (".emlx",): "Apple Mail's own copy; save an mbox with Mailbox > Export Mailbox",
     (".msf",): "Thunderbird's index; the mail is in the file of the same name without .msf",
+}
+# By their first bytes, where a name says nothing: other programs call plain mail .msg too.
+_NOT_PLAIN_MAIL = {
+    (b"\xd0\xcf\x11\xe0",): "an Outlook or Office file; save the message as .eml",
+    (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff"): "a PDF or a picture; name the mail that carried it",
+    (b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"BZh9", b"Dovecot-LZ4", b"CRYPTED\x03"): (
+        "compressed or encrypted; unpack it, or have `doveadm backup` write a plain copy"
+    ),
 }
 
 
@@ -43,7 +52,7 @@ def messages_in(path: str, reading: Reading) -> Iterator[Found]:
     elif Path(path).is_dir():
         yield from _in_folder(Path(path), reading)
     else:
-        yield from _in_file(path, reading)
+        yield from map(_plain, _in_file(path, reading))
 
 
 def visible_entries(folder: Path) -> list[Path]:
@@ -71,9 +80,17 @@ def _in_member(file: Path, reading: Reading) -> Iterator[Found]:
         return
     for found in _in_file(str(file), reading):
         if found.channel == "sms" or _is_one_mail(found.id) or looks_like_mail(found.raw):
-            yield found
+            yield _plain(found)
         else:
             reading.left_out["not mail"] += 1
+
+
+def _plain(found: Found) -> Found:
+    """Such bytes would otherwise be judged or learned as if they were a message's text."""
+    for starts, advice in _NOT_PLAIN_MAIL.items():
+        if found.channel == "mail" and found.raw.startswith(starts) and not _is_eml(found.id):
+            raise HauberkError(f"{found.id} is {advice}")
+    return found
 
 
 def _in_file(name: str, reading: Reading) -> Iterator[Found]:
@@ -98,5 +115,9 @@ def _in_contents(contents: Contents, name: str, reading: Reading, single: bool) 
     return mail_in(contents, name, reading, single=single)
 
 
+def _is_eml(name: str) -> bool:
+    return name.lower().endswith(".eml")
+
+
 def _is_one_mail(name: str) -> bool:
-    return name.lower().endswith(".eml") or f"/{name}".split("/")[-2] in _MAILDIR_PARTS
+    return _is_eml(name) or f"/{name}".split("/")[-2] in _MAILDIR_PARTS

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gateway.errors import HauberkError
-from gateway.message.headers import split_message
+from gateway.message.headers import decode_words, split_message
 from training.sources import table
 from training.sources.files import STDIN, messages_in, visible_entries
 from training.sources.found import Found, Reading
@@ -16,7 +16,10 @@ from training.sources.trec import find_index, indexed_in
 
 # Also the SpamAssassin corpus's own names, such as easy_ham and spam_2.
 _CLASS_FOLDER = re.compile(r"(?:(?:easy|hard)_)?(ham|spam|(?:not|non|no)[_ -]?spam)(?:_\d+)?", re.I)
-_JUNK_MAILBOX = re.compile(r"(?i)/(junk|spam|垃圾邮件)( e?-?mail)?(\.mbox|\.sbd)?([/:]|$)")
+_JUNK = r"(junk|spam|bulk|垃圾邮件|垃圾郵件)( e?-?mail)?"
+# mbsync and OfflineIMAP join a folder to its parent with a dot, as in INBOX.Junk.
+_JUNK_MAILBOX = re.compile(rf"(?i)(/|/INBOX\.|\]\.){_JUNK}(\.mbox|\.sbd)?([/:]|$)")
+_JUNK_LABEL = re.compile(rf"(?i)(^|,)\s*{_JUNK}\s*(,|$)")
 _GMAIL_LABELS = re.compile(rb"(?m)^X-Gmail-Labels:(.*(?:\n[ \t].*)*)")
 
 
@@ -77,7 +80,8 @@ def _is_filed_as_spam(found: Found, given: str) -> bool:
     if Path(given).is_dir() and _JUNK_MAILBOX.search(f"/{Path(found.id).relative_to(given)}"):
         return True
     labels = _GMAIL_LABELS.search(split_message(found.raw[:4096])[0])
-    return bool(labels and b"Spam" in map(bytes.strip, labels[1].split(b",")))
+    # They are in the account's language, and all are encoded if one is not ASCII.
+    return bool(labels and _JUNK_LABEL.search(decode_words(labels[1].decode(errors="replace"))))
 
 
 def _refuse_other_class(path: Path, spam: bool) -> None:

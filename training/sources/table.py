@@ -11,6 +11,8 @@ from training.sources.mail import looks_like_mail, with_header_section
 from training.sources.text import decode
 
 _LONGEST_TYPICAL_SMS = 320
+_BARE_ANSWER = re.compile(r"[01](\.0)?|true|false|yes|no")
+_ASKS_IF_SPAM = re.compile(r"(?<!no)(?<!non)(?<!not)(?<!非)(spam|junk|phish|smish|垃圾)|label")
 
 # A writer that quotes at all quotes every cell that holds a quotation mark.
 _QUOTED_TSV = re.compile(r'(?:(?:"(?:[^"]++|"")*+"|[^"\t\n]*+)[\t\n])*+')
@@ -25,6 +27,8 @@ def rows_in(data: bytes, name: str, reading: Reading) -> list[Found]:
             f"{name} has no label and text columns. Give it a header row with `label` and `text`, "
             "or pass messages of one kind with --ham or --spam"
         )
+    if layout.unknown_heading:
+        _refuse_bare_answers(text, name, layout, layout.label)
     return _rows(text, name, layout, reading)
 
 
@@ -40,6 +44,17 @@ def rows_if_table(text: str, name: str, reading: Reading) -> list[Found] | None:
 
 def has_suffix(name: str) -> bool:
     return name.lower().endswith((".csv", ".tsv"))
+
+
+def _refuse_bare_answers(text: str, name: str, layout: Layout, column: int) -> None:
+    """A 1 or a yes means the opposite under a heading such as is_ham."""
+    _, first = _data_rows(text, name, layout)[0]
+    is_bare = _BARE_ANSWER.fullmatch(key_of("".join(first[column : column + 1])))
+    if is_bare and not _ASKS_IF_SPAM.search(key_of(layout.unknown_heading)):
+        raise HauberkError(
+            f"{name}: under the heading {layout.unknown_heading[:40]!r}, 1 or yes may mean spam "
+            "or ham. Call that column `is_spam` if it means spam, or write spam and ham in it"
+        )
 
 
 def _rows(text: str, name: str, layout: Layout, reading: Reading) -> list[Found]:
