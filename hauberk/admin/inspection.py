@@ -38,7 +38,7 @@ class Disguise:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Contents:
     sender: str
     sender_name: str
     subject: list[Piece]
@@ -59,7 +59,7 @@ class Inspection:
     padding_proof: bool
     error: str | None
     evidence: list[Evidence]
-    reading: Reading | None  # None for a message past a limit
+    reading: Contents | None  # None for a message past a limit
 
 
 def pasted(text: str, channel: Channel) -> bytes:
@@ -86,10 +86,10 @@ def inspect(site: Site, verdict: Verdict, channel: Channel) -> Inspection:
     )
 
 
-def _reading(message: Message, evidence: Sequence[Evidence]) -> Reading:
+def _reading(message: Message, evidence: Sequence[Evidence]) -> Contents:
     weights = {_whole(e.text): float(e.weight) for e in evidence if e.kind == "word" and e.text}
     views = [view for view in message.views if view.text.strip()][:_MOST_VIEWS]
-    return Reading(
+    return Contents(
         sender=_whole(message.sender),
         sender_name=_whole(message.sender_name),
         subject=_pieces(message.subject, weights),

@@ -8,8 +8,8 @@ from gateway.errors import HauberkError
 from gateway.store.audit import Actor
 from gateway.store.labels import ADMIN
 from hauberk.admin.labels import note_learned
+from hauberk.admin.teaching import teach
 from hauberk.site import Site
-from hauberk.teaching import teach
 from training.sources import Found, Reading, check_paths, labelled_messages, table
 
 # A table says of each row whether it is spam.

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from hauberk.admin.corpora import add_corpus, fetch_corpus, list_corpora
 from hauberk.admin.labels import note_learned, undo_batch
 from hauberk.cli.acting import shell_user
 from hauberk.cli.common import (
@@ -22,7 +23,6 @@ from hauberk.cli.common import (
     status,
 )
 from hauberk.cli.learn import show_learned
-from hauberk.corpora import add_corpus, fetch_corpus, list_corpora
 from training.corpora import PUBLIC_CORPORA, public_corpus
 from training.sources import Reading
 

@@ -6,6 +6,7 @@ import typer
 
 from gateway.errors import HauberkError
 from hauberk.admin.labels import note_learned
+from hauberk.admin.teaching import teach
 from hauberk.cli.acting import shell_user
 from hauberk.cli.common import (
     Config,
@@ -21,7 +22,6 @@ from hauberk.cli.common import (
     say,
     status,
 )
-from hauberk.teaching import teach
 from training.sources import Reading, labelled_messages
 
 app = typer.Typer()

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from hauberk.admin import models
-from hauberk.catalogue import describe_model, list_models
+from hauberk.admin.catalogue import describe_model, list_models
 from hauberk.cli.acting import shell_user
 from hauberk.cli.common import (
     Config,

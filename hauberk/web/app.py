@@ -19,8 +19,7 @@ from hauberk.admin.hops import Hops
 from hauberk.admin.sparring import Sparring
 from hauberk.jobs.scheduling import new_scheduler, unless_down
 from hauberk.serving.services import Services
-from hauberk.web import api, errors, monitoring, pages
-from hauberk.web.doors import door_routers
+from hauberk.web import api, errors, monitoring, pages, rspamd, sms
 from hauberk.web.headers import SafetyHeaders
 
 _SMALL_REQUEST = 256 * 1024
@@ -78,7 +77,7 @@ def create_app(services: Services, address: str = "") -> FastAPI:
     errors.install(app)
 
     one_message = settings.limits.size + _SMALL_REQUEST
-    for router in (*door_routers(services), *api.TAKE_A_MESSAGE, *pages.TAKE_A_MESSAGE):
+    for router in (rspamd.router, sms.router, *api.TAKE_A_MESSAGE, *pages.TAKE_A_MESSAGE):
         app.include_router(router, max_body_size=one_message)
     for router in (*api.TAKE_UPLOADS, *pages.TAKE_UPLOADS):
         app.include_router(router, max_body_size=settings.console.upload_size)

@@ -9,7 +9,7 @@ import pytest
 
 from gateway.errors import HauberkError
 from gateway.store.labels import Labels
-from hauberk.corpora import fetch_corpus
+from hauberk.admin.corpora import fetch_corpus
 from hauberk.settings import Settings
 from hauberk.site import Site
 from tests.support.commands import hauberk

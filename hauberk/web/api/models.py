@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query
 
 from gateway.store.models import Activation, Registry
 from hauberk.admin import models
+from hauberk.admin.catalogue import ListedModel, describe_model, list_models
 from hauberk.admin.searching import Term
-from hauberk.catalogue import ListedModel, describe_model, list_models
 from hauberk.web.access import MayAdmin, MayRead, ThisSite
 
 router = APIRouter(prefix="/v1", tags=["models"])

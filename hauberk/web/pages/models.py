@@ -10,7 +10,7 @@ from gateway.store.jobs import Busy
 from gateway.store.models import Registry
 from gateway.store.reports import Reports
 from hauberk.admin import labels, models, runs
-from hauberk.catalogue import list_models
+from hauberk.admin.catalogue import list_models
 from hauberk.web.access import MayAdmin, MayRead, ThisSite
 from hauberk.web.rendering import go, page
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from gateway.errors import HauberkError
 from gateway.store.labels import CORPUS, Labels
+from hauberk.admin.teaching import Progress, teach
 from hauberk.site import Site
-from hauberk.teaching import Progress, teach
 from training.corpora import PUBLIC_CORPORA, fetch, public_corpus
 from training.sources import STDIN, Reading, labelled_messages
 
