@@ -4,7 +4,7 @@ import pytest
 
 from gateway.store.history import History
 from hauberk.admin import messages
-from tests.support.console import BOB, entry, hold, site_on
+from tests.support.console import BOB, entry, hold, open_console, site_on
 from tests.support.models import mail
 
 pytestmark = pytest.mark.both_engines
@@ -117,3 +117,9 @@ async def test_scanning_takes_the_message_as_the_body(console):
     assert (verdict["spam"], verdict["score"], verdict["action"]) == (True, 8, "tag")
     for wrong in ({"content": " "}, {"files": {"file": mail("hello")}}):
         assert (await scanner.post("/v1/scan", **wrong)).status_code == 400
+
+
+async def test_a_scanned_text_is_never_said_to_be_rejected(database, model):
+    async with open_console(database, "policy.reject_at = 6") as console:
+        verdict = (await console.api.post("/v1/scan?channel=sms", content="中奖")).json()
+    assert verdict["action"] == "quarantine"

@@ -28,7 +28,8 @@ async def scan(
     """The verdict on a mail, or on the UTF-8 text of an SMS, as `hauberk scan --json` gives it."""
     recipients = [recipient] if recipient else []
     verdict = await services.judge.judge(await _message(request), channel, recipients, explain)
-    return describe_verdict("-", verdict, services.pipeline.policy, recipient, explain=explain)
+    policy = services.pipeline.policy
+    return describe_verdict("-", verdict, policy, recipient, channel=channel, explain=explain)
 
 
 @router.post("/inspect", openapi_extra=RAW_BODY)
