@@ -11,6 +11,7 @@ from typing import Any
 import typer
 
 from hauberk.cli.common import Config, Json, State, note, print_json, print_table, say
+from hauberk.site import SERVICE_STATE
 
 app = typer.Typer()
 
@@ -36,17 +37,22 @@ def demo(config: Config = None, state: State = None, as_json: Json = False) -> N
     if config:
         note(f"The demo has its own settings, and does not read {config}.")
     state = state.expanduser().absolute() if state else None
-    if state and not (state.exists() and any(state.iterdir())):
+    if state and _is_spare(state):
         result = walk(state, tell)
     else:
         if state:
-            note(f"{state} is not empty, so the demo leaves it alone and uses a temporary folder.")
+            note(f"The demo leaves {state} to the gateway, and uses a temporary folder.")
         with tempfile.TemporaryDirectory(prefix="hauberk-demo-state-") as folder:
             result = walk(Path(folder), tell)
             page, kept = Path(result["report"]), tempfile.mkdtemp(prefix="hauberk-demo-")
             shutil.copy(page.with_suffix(".json"), kept)
             result["report"] = str(shutil.copy(page, kept))
     return print_json(result) if as_json else _print(result)
+
+
+def _is_spare(state: Path) -> bool:
+    """The service's folder is empty before its first start, and must not get the demo's model."""
+    return state != SERVICE_STATE and not (state.exists() and any(state.iterdir()))
 
 
 def _print(result: Data) -> None:

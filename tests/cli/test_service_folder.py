@@ -3,6 +3,7 @@ import os
 import pytest
 
 from hardening.report.files import write_files
+from hauberk.cli import demo
 from hauberk.site import Site
 from tests.support.console import report
 
@@ -35,3 +36,15 @@ def test_root_leaves_nothing_there_that_the_service_cannot_use(service):
     with Site.open() as site, site.database.backend.new_sign():
         write_files(site.database, report(site.database, "model"))
         assert {path.stat().st_uid for path in service.rglob("*")} == {54321}
+
+
+def test_the_demo_does_not_take_the_services_empty_folder(service, monkeypatch):
+    def walk(state, _tell):
+        raise LookupError(state)
+
+    service.mkdir()
+    monkeypatch.setattr(demo, "SERVICE_STATE", service)
+    monkeypatch.setattr("hauberk.demo.walk.walk", walk)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    with pytest.raises(LookupError, match="hauberk-demo-state-"):
+        demo.demo(state=service)
