@@ -25,6 +25,11 @@ from hardening.settings import HardeningSettings
 from hauberk.admin.settings import ConsoleSettings, DigestSettings
 from hauberk.serving.settings import ServeSettings
 
+_TOML_IN_BRIEF = (
+    'Write key = "text", key = 7.5 or key = true, and put an address or a domain in straight '
+    "quotation marks, in a [heading] too"
+)
+
 
 class ReaderSettings(Section):
     trusted_hosts: frozenset[str] = Field(
@@ -97,7 +102,7 @@ class Settings(Section):
         except UnicodeDecodeError as error:
             raise HauberkError(f"{path} is not UTF-8 text; save it as UTF-8") from error
         except tomllib.TOMLDecodeError as error:
-            raise HauberkError(f"{path} is not valid TOML: {error}") from error
+            raise HauberkError(f"{path} is not valid TOML: {error}. {_TOML_IN_BRIEF}") from error
         except ValidationError as error:
             faults = "; ".join(map(key_and_reason, error.errors()))
             raise HauberkError(f"{path}: {faults}") from error
