@@ -173,7 +173,7 @@ class Supervisor:
             for role, when in current.wanted[:]:
                 if when <= time.monotonic():
                     current.wanted.remove((role, when))
-                    self._fork(current, role)
+                    self._replace(current, role)
             seconds = 0.1 if current.wanted else seconds
         links = [each.link for each in self._children()]
         readable, _, _ = select.select([self._alarm, *links], [], [], seconds)
@@ -197,13 +197,26 @@ class Supervisor:
             pause = 0 if READY in speaker.news else _RESTART_PAUSE_SECONDS
             generation.wanted.append((speaker.role, time.monotonic() + pause))
 
+    def _replace(self, generation: _Generation, role: Role) -> None:
+        try:
+            self._fork(generation, role)
+        except OSError as error:
+            # The shortage that killed one child must not end the others.
+            log_event("a process cannot be started yet", logging.ERROR, error=str(error))
+            generation.wanted.append((role, time.monotonic() + _RESTART_PAUSE_SECONDS))
+
     def _fork(self, generation: _Generation, role: Role) -> None:
         ours, theirs = socket.socketpair()
         # Held back until the child has handlers of its own.
         signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
-        if pid := os.fork():
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
-            theirs.close()
+        pid = None
+        try:
+            pid = os.fork()
+        finally:
+            if pid != 0:
+                signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
+                theirs.close()
+        if pid:
             generation.children.append(_Child(role, pid, ours))
             return
         signal.set_wakeup_fd(-1)

@@ -93,6 +93,20 @@ def test_a_reload_needs_no_room_on_the_disk(tmp_path, hop):
         assert [talk.send(mail(word))[:3] for word in (b"lottery", b"hello")] == ["451", "250"]
 
 
+def test_a_worker_that_cannot_be_replaced_yet_does_not_end_the_others(tmp_path, hop):
+    with Gateway(tmp_path, upstream=hop.address, workers=2) as gateway:
+        supervisor, files = gateway.process.pid, resource.RLIMIT_NOFILE
+        usual = resource.prlimit(supervisor, files)
+        resource.prlimit(supervisor, files, (0, usual[1]))
+        os.kill(gateway.workers[0], signal.SIGKILL)
+        wait_for(lambda: gateway.events("a process cannot be started yet"))
+        assert gateway.send(mail()) == {}
+        resource.prlimit(supervisor, files, usual)
+        os.kill(gateway.workers[1], signal.SIGKILL)
+        wait_for(lambda: len(gateway.events("a process died and is replaced")) == 2)
+        assert gateway.send(mail()) == {}
+
+
 @pytest.fixture
 def small_disk(tmp_path):
     if run("mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", tmp_path).returncode:
