@@ -1,6 +1,7 @@
 """One worker's copy of what the store says to judge by. Every method blocks."""
 
 import contextlib
+import math
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -21,7 +22,10 @@ UNUSABLE_ALERT = "model-unusable"
 FAILING_ALERT = "model-rolled-back"
 RETRY_SECONDS = 30
 
-_PROBES = [Message(channel, (View("A short check. 检查一下。"),)) for channel in CHANNELS]
+# These also make a model fill its tables while it loads, and not on the event loop.
+_PROBES = [Message(channel, (View("A short check, qzxv. 检查一下。"),)) for channel in CHANNELS]
+# A command should load only the tables that its own messages need.
+_QUICK_PROBES = [Message("mail", (View("Hello"),))]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +39,11 @@ class Lineup:
 class Follower:
     """Replaces `lineup` and `corrections` whole, so the event loop may read them at any time."""
 
-    def __init__(self, database: Database, probation: timedelta) -> None:
+    def __init__(self, database: Database, probation: timedelta, live: bool) -> None:
         self._database = database
         self._registry = models.Registry(database)
         self._probation = probation
+        self._probes = _PROBES if live else _QUICK_PROBES
         self._probation_ends = datetime.now(UTC)
         self._retry_at: float | None = None
         self._revisions: dict[str, int] = {}
@@ -87,7 +92,8 @@ class Follower:
             version = self._loaded(active.name)
         except HauberkError as error:
             self._retry_at = time.monotonic() + RETRY_SECONDS
-            self._alert_unusable(f"{error}. Mail is judged by {self.lineup.version.name} instead.")
+            text = f"{error}. Mail is judged by {self.lineup.version.name} instead."
+            Alerts(self._database).raise_(UNUSABLE_ALERT, text)
             return
         self._retry_at = None
         self._probation_ends = active.time + self._probation
@@ -112,11 +118,10 @@ class Follower:
     def _checked(self, name: str) -> Version:
         try:
             version = self._registry.load(name)
-            # Also makes the model fill its tables here, and not on the event loop.
-            scores = version.scores(_PROBES).tolist()
+            scores = version.scores(self._probes).tolist()
             if second := version.second:
-                scores += [second.revised(probe, 0) for probe in _PROBES]
-            if not all(abs(score) < float("inf") for score in scores):
+                scores += [second.revised(probe, 0) for probe in self._probes]
+            if not all(map(math.isfinite, scores)):
                 raise ArithmeticError("its scores are not numbers")
         except (HauberkError, SQLAlchemyError):
             raise
@@ -131,6 +136,3 @@ class Follower:
             with contextlib.suppress(HauberkError):
                 return self._checked(previous)
         return load_starter()
-
-    def _alert_unusable(self, text: str) -> None:
-        Alerts(self._database).raise_(UNUSABLE_ALERT, text)

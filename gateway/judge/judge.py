@@ -48,7 +48,7 @@ class Judge:
 
     async def __aenter__(self) -> Self:
         probation = timedelta(hours=self._settings.shadow_hours if self._live else 0)
-        self._follower = await asyncio.to_thread(Follower, self._database, probation)
+        self._follower = await asyncio.to_thread(Follower, self._database, probation, self._live)
         self._polling = asyncio.create_task(self._poll())
         return self
 
