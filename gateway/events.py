@@ -5,13 +5,18 @@ import json
 import logging
 import os
 import queue
+import select
 import sys
 import threading
+import time
 from datetime import UTC, datetime
 
 _log = logging.getLogger("hauberk")
 _MOST_WAITING_LINES = 10_000
 _FLUSH_SECONDS = 1
+# Waking the writer costs more than making a line, so under load it takes many lines at a time.
+_PAUSE_SECONDS = 0.05
+_as_json = json.JSONEncoder(default=str).encode
 
 
 def log_event(event: str, /, level: int = logging.INFO, **fields: object) -> None:
@@ -35,9 +40,9 @@ class _OneLine(logging.Formatter):
         if record.exc_info:
             line["traceback"] = self.formatException(record.exc_info)
         if not self._for_terminal:
-            return json.dumps(line, default=str)
+            return _as_json(line)
         lead = [ascii(line.pop(key))[1:-1] for key in ("time", "level", "event")]
-        pairs = [f"{key}={json.dumps(value, default=str)}" for key, value in line.items()]
+        pairs = [f"{key}={_as_json(value)}" for key, value in line.items()]
         return " ".join(lead + pairs)
 
 
@@ -71,14 +76,27 @@ class _Unhurried(logging.Handler):
             written.wait(_FLUSH_SECONDS)
 
     def _write(self) -> None:
+        lines = bytearray()
         while True:
             if isinstance(line := self._waiting.get(), threading.Event):
+                _write_out(lines)
                 line.set()
                 continue
-            # Not through sys.stderr, whose lock a child could inherit while it is held.
-            with contextlib.suppress(OSError):
-                while line:
-                    line = line[os.write(2, line) :]
+            # Up to this size, a write to a pipe is never mixed with another process's.
+            if len(lines) + len(line) > select.PIPE_BUF:
+                _write_out(lines)
+            lines += line
+            if self._waiting.empty():
+                _write_out(lines)
+                time.sleep(_PAUSE_SECONDS)
+
+
+def _write_out(lines: bytearray) -> None:
+    """Not through sys.stderr, whose lock a child could inherit while it is held."""
+    with contextlib.suppress(OSError):
+        while lines:
+            del lines[: os.write(2, lines)]
+    lines.clear()
 
 
 def log_to_stderr() -> None:
