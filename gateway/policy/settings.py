@@ -47,6 +47,14 @@ class Rules(Section):
         "A From address counts only when DKIM or a trusted hop proves it.",
     )
 
+    @field_validator("quarantine_at", "reject_at")
+    @classmethod
+    def _spares_good_mail(cls, points: Threshold) -> Threshold:
+        # In many programs 0 or -1 means "off".
+        if points != "never" and points <= 0:
+            raise ValueError('0 or less would stop good mail; to switch it off, write "never"')
+        return points
+
     @field_validator("subject_tag")
     @classmethod
     def _is_one_line(cls, tag: str) -> str:

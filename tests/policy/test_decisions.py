@@ -71,6 +71,13 @@ def test_narrower_scopes_override_only_the_keys_they_give(recipient, action):
     assert policy(**STRICT, recipients=scopes).decide(verdict(20), recipient).action == action
 
 
+@pytest.mark.parametrize("rules", [{"reject_at": 0}, {"quarantine_at": -1}])
+def test_a_number_that_was_meant_as_off_is_refused(rules):
+    for settings in (rules, {"recipients": {"example.org": rules}}):
+        with pytest.raises(ValueError, match='write "never"'):
+            policy(**settings)
+
+
 def test_where_a_refusal_would_bounce_spam_is_quarantined_and_unread_mail_is_tagged():
     assert policy().decide(PAST_A_LIMIT).action == "reject"
     assert policy().decide(PAST_A_LIMIT, can_refuse=False).action == "tag"
