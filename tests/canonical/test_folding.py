@@ -154,6 +154,8 @@ def test_chinese_punctuation_is_a_mark_and_other_punctuation_is_not():
         ("ann.lee@gmail.com", "<address> <host:gmail> <tld:com>"),
         ("https://shop.example.com/a ann@example.org http://a.test", "<link> <address> <link>"),
         ("ClaimYourFreePrizeToday", "claim your free prize today"),
+        ("quickjackpotstrengthsthroughjazz", "quick jackpot strengths through jazz"),
+        ("vxqrnamnysowmtncvypojmcpfccqwhoqqq", "<long-word>"),
         ("ok.call me and/or Ann", "ok call me and or ann"),
         ("£1,000 $5.99 150p", "£ 1000 $ <price> 150 p"),
         ("09061700000 87121 2024", "<number:11> <phone:09> <number:5> <year>"),

@@ -33,6 +33,11 @@ _kana, _han = lazy(KANA), lazy(r"\p{Han}")
 _LONGEST_SINGLE_WORD = 18
 _PLAIN_WORD = re.compile(rf"""[("'<*]*+([A-Za-z]{{1,{_LONGEST_SINGLE_WORD}}})[.,:;)"'>*]*+""")
 _CODE = re.compile(r"(?:\d[A-Za-z]+\d.*){2}|[A-Za-z]\d+[A-Za-z]+\d")
+# Letters that few words have where they stand: a rare consonant beside another, a fifth consonant
+# in a row, one of three alike.
+_AWKWARD = re.compile(
+    r"[jqvxz](?=[^aeiouy])|(?<=[^aeiouy])[jqxz]|(?<=[^aeiouy]{4})[^aeiouy]|(.)(?=\1\1)"
+)
 _SPACES = re.compile(r"(\s+)")
 # Chinese has no spaces, so its punctuation is a mark: a token would part a word that it is put in.
 _STOPS = frozenset(",;:()[]。、“”《》】….-+/~")
@@ -124,6 +129,8 @@ def _spelled(written: str) -> list[Token]:
 def _run_together(letters: str) -> list[Token]:
     """The words of "claimyourprizetoday", and nothing for one word or for random letters."""
     if len(letters) <= _LONGEST_SINGLE_WORD:
+        return []
+    if letters.isascii() and 4 * len(_AWKWARD.findall(letters.lower())) > len(letters):
         return []
     found = list(map(word_token, with_word_breaks(letters).split()))
     known = [word for word, *_ in found if len(word) > 2 and english_frequency(word) >= FAMILIAR]
