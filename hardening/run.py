@@ -81,7 +81,7 @@ def examine(
             pace=pace.part(0.05, 0.6),
         )
         hardened = replace(hardened, version=_with_last_label(hardened.version, last_label))
-        attacker = Attacker(reader, _good_mail(examples), settings.seed, settings.loop.queries)
+        attacker = Attacker(reader, good_mail(examples), settings.seed, settings.loop.queries)
         ruling = try_candidate(
             hardened.version,
             incumbent,
@@ -104,6 +104,6 @@ def _with_last_label(version: Version, last_label: int) -> Version:
     return replace(version, manifest=replace(version.manifest, metrics=metrics))
 
 
-def _good_mail(examples: Sequence[Example]) -> list[Example]:
+def good_mail(examples: Sequence[Example]) -> list[Example]:
     ham = distinct(e for e in examples if e.side == "training" and not (e.spam or e.reporter))
     return in_turn(by_kind(ham[: 5 * _GOOD_WORD_SOURCES]).values())[:_GOOD_WORD_SOURCES]

@@ -14,6 +14,7 @@ from gateway.scoring.features import (
     COLUMNS,
     DISGUISE,
     NOTHING,
+    SLOTS,
     WORD_PAIR,
     Encoded,
     EncodedView,
@@ -22,7 +23,7 @@ from gateway.scoring.features import (
     in_heading,
 )
 from gateway.scoring.model import Floats
-from gateway.scoring.windows import LENGTHS, best_window, damped
+from gateway.scoring.windows import LENGTHS, best_scores, best_window, damped, each_damped
 
 Weights = NDArray[Any]
 
@@ -32,6 +33,8 @@ LENGTH_SLOTS = np.array([fact_slot(f"window:{length}") for length in (0, *LENGTH
 DISGUISE_STEPS = np.array([fact_slot(f"disguises:{step}") for step in range(12)])
 # Fixed, so that one more signal never dilutes the others.
 FACT_WORTH = 0.25
+_SLOTS_A_WORD = 3
+_STEPS_A_DISGUISE, _STEP_WORTH = 8, 0.2
 
 
 class Terms(NamedTuple):
@@ -48,12 +51,30 @@ class Context(NamedTuple):
     bias: Terms = Terms(np.array([BIAS]), 1.0)
 
 
+class Texts(NamedTuple):
+    """Many encoded texts, end to end."""
+
+    rows: Slots
+    ends: Slots
+    sizes: Slots
+    owners: Slots  # for each row, the number of its text
+
+    @classmethod
+    def of(cls, rows: Slots, ends: Slots) -> "Texts":
+        sizes = ends.copy()
+        sizes[1:] -= ends[:-1]
+        return cls(rows, ends, sizes, np.arange(len(ends)).repeat(sizes))
+
+
 class Head(Protocol):
     def terms(self, weights: Weights, text: Slots) -> Sequence[Terms]:
         """What the score of an encoded text is the sum of. Its words come first."""
 
     def by_row(self, weights: Weights, text: Slots) -> Floats:
         """The same sum, shared out among the tokens."""
+
+    def totals(self, weights: Weights, texts: Texts) -> Floats:
+        """The same sum, to the last bit, for many short texts at the price of a few."""
 
 
 class WindowHead:
@@ -68,6 +89,10 @@ class WindowHead:
         rows = np.zeros(len(text))
         rows[window] = worth * weights.take(slots).sum(axis=1)
         return rows
+
+    def totals(self, weights: Weights, texts: Texts) -> Floats:
+        offsets = weights.take(LENGTH_SLOTS).cumsum()
+        return best_scores(weights.take(texts.rows), offsets, texts.owners, texts.ends)
 
     def _find(self, weights: Weights, text: Slots) -> slice:
         return best_window(weights.take(text), weights.take(LENGTH_SLOTS).cumsum())
@@ -89,6 +114,17 @@ class WholeHead:
         rows: Floats = distinct_terms(text).worth * shares + each_disguise * disguised
         return rows
 
+    def totals(self, weights: Weights, texts: Texts) -> Floats:
+        count, rows = len(texts.ends), texts.rows
+        keys = (rows + SLOTS * texts.owners[:, None])[rows != NOTHING]
+        owners, slots = np.divmod(_above_lowest(np.append(keys, NOTHING)), SLOTS)
+        worth = each_damped(np.bincount(owners, minlength=count) / _SLOTS_A_WORD)
+        disguises = np.bincount(texts.owners, rows[:, DISGUISE] != NOTHING, count)
+        steps = (_STEPS_A_DISGUISE * disguises * each_damped(texts.sizes)).astype(int)
+        prices = np.append(0, weights.take(DISGUISE_STEPS).cumsum()).take(steps, mode="clip")
+        sums: Floats = worth * np.bincount(owners, weights.take(slots), count)
+        return sums + _STEP_WORTH * prices
+
 
 HEADS: dict[str, Head] = {"whole": WholeHead(), "window": WindowHead()}
 
@@ -101,17 +137,20 @@ def stretch_terms(rows: Slots) -> Sequence[Terms]:
 
 
 def distinct_terms(text: Slots) -> Terms:
-    # np.unique takes several times as long on a message's worth of slots.
-    ordered = text.astype(np.int32).ravel()
-    ordered.sort()
-    distinct = ordered[1:][ordered[1:] != ordered[:-1]]  # the lowest is always NOTHING
-    return Terms(distinct, damped(len(distinct) / 3))
+    distinct = _above_lowest(text.astype(np.int32).ravel())  # the lowest is always NOTHING
+    return Terms(distinct, damped(len(distinct) / _SLOTS_A_WORD))
+
+
+def _above_lowest(numbers: NDArray[Any]) -> NDArray[Any]:
+    """The other distinct numbers. It sorts in place: np.unique takes several times as long."""
+    numbers.sort()
+    return numbers[1:].compress(numbers[1:] != numbers[:-1])
 
 
 def _disguise_terms(text: Slots) -> Terms:
     """One more step for every few disguised words, so that each further edit has its price."""
-    steps = int(8 * int(np.count_nonzero(text[:, DISGUISE])) * damped(len(text)))
-    return Terms(DISGUISE_STEPS[:steps], 0.2)
+    steps = int(_STEPS_A_DISGUISE * int(np.count_nonzero(text[:, DISGUISE])) * damped(len(text)))
+    return Terms(DISGUISE_STEPS[:steps], _STEP_WORTH)
 
 
 def trait_terms(view: EncodedView) -> Terms:

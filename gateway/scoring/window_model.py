@@ -29,6 +29,7 @@ from gateway.scoring.heads import (
     HEADS,
     Context,
     Head,
+    Texts,
     Weights,
     context_terms,
     total,
@@ -96,6 +97,18 @@ class WindowModel:
     def margins(self, messages: Sequence[Message]) -> Floats:
         return np.array([self._weighed(message).deciding.margin for message in messages])
 
+    def margins_of_bodies(self, frame: Message, bodies: Sequence[str]) -> Floats:
+        """The margin of `frame`, which has one view, with each short text as its body."""
+        texts = Texts.of(*self.encoder.texts(bodies))
+        encoded = self.encoder.message(frame)
+        context, traits = context_terms(encoded), [trait_terms(encoded.views[0])]
+        margins = np.full(len(bodies), -np.inf)
+        for name, table in self.tables[frame.channel].items():
+            weights = table.weights
+            own = HEADS[name].totals(weights, texts) + total(weights, traits)
+            margins = np.maximum(margins, UNIT * (total(weights, context) + own) - table.handicap)
+        return margins
+
     def only(self, channel: Channel, head: str) -> "WindowModel":
         """One head by itself, to set its handicap by."""
         return WindowModel({channel: {head: self.tables[channel][head]}}, self.encoder)
@@ -138,7 +151,7 @@ class WindowModel:
     def jacobian(self, message: Message, words: Sequence[str]) -> Floats:
         encoded, head, weights, index = self._deciding(message)
         worth = head.terms(weights, encoded.views[index].text)[0].worth
-        rows, ends = self.encoder.words(words)
+        rows, ends = self.encoder.texts(words)
         running = np.concatenate(([0], weights.take(rows).sum(axis=1).cumsum()))
         return UNIT * worth * np.diff(running[ends], prepend=0)
 

@@ -24,7 +24,12 @@ def damped(count: Any) -> Any:
     return (count + _DAMPING) ** -0.5
 
 
-_WORTH = damped(LENGTHS)
+def each_damped(counts: NDArray[Any]) -> NDArray[Any]:
+    """NumPy's own power may differ in the last bit."""
+    return np.array(list(map(damped, counts.tolist())))
+
+
+_WORTH = each_damped(LENGTHS)
 _SIZES = np.arange(len(LENGTHS))
 _ENDS = LENGTHS[:, None] + np.arange(_BLOCK)
 _ALL = np.ones(COLUMNS)
@@ -56,3 +61,21 @@ def best_window(weights: NDArray[Any], offsets: NDArray[Any]) -> slice:
             best, start = scores[size], first + int(best_starts[size])
             window = slice(start, start + int(LENGTHS[size]))
     return window
+
+
+def best_scores(
+    weights: NDArray[Any], offsets: NDArray[Any], owners: NDArray[Any], ends: NDArray[Any]
+) -> NDArray[Any]:
+    """What the best window comes to in each of many short texts that lie end to end."""
+    weights, starts = weights.astype(np.float64), np.arange(len(weights))
+    up_to = np.concatenate(([0], weights.dot(_ALL).cumsum()))
+    room = ends[owners] - starts
+    sizes = LENGTHS.searchsorted(room.max(initial=0), "right")
+    lengths = LENGTHS[:sizes, None]
+    scores = up_to.take(lengths + starts, mode="clip") - (up_to[:-1] + weights.dot(_PAIRS))
+    scores *= _WORTH[:sizes, None]
+    scores += offsets[1 : sizes + 1, None]
+    scores[lengths > room] = -np.inf
+    best = np.full(len(ends), float(offsets[0]))
+    np.maximum.at(best, owners, scores.max(axis=0, initial=-np.inf))
+    return best

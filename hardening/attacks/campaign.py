@@ -59,7 +59,7 @@ class Campaign:
                 outcome = replace(outcome, attacked=True)
                 # A message that edits push past one of the reader's limits is refused, not passed.
                 with suppress(LimitExceeded):
-                    outcome = _attack_one(attack, trial)
+                    outcome = _attack_one(attack, trial, self.version)
             outcomes.append(outcome)
         return outcomes
 
@@ -94,24 +94,24 @@ def campaign_against(version: Version, reader: Reader, ham: Sequence[Example]) -
     return _campaigns[key]
 
 
-def _attack_one(attack: Attack, trial: Trial) -> Outcome:
+def _attack_one(attack: Attack, trial: Trial, version: Version) -> Outcome:
     trial.constraints = [constraint(trial) for constraint in attack.constraints]
     threshold = trial.threshold
-    outcome = _search(attack, trial, threshold)
+    outcome = _search(attack, trial, version, threshold)
     if trial.won and not outcome.evaded:
         # The real message scores higher than the search thought. Aim lower by that much.
         trial.threshold -= outcome.score_after - trial.best_score
-        outcome = _search(attack, trial, threshold)
+        outcome = _search(attack, trial, version, threshold)
     return outcome
 
 
-def _search(attack: Attack, trial: Trial, threshold: float) -> Outcome:
+def _search(attack: Attack, trial: Trial, version: Version, threshold: float) -> Outcome:
     with suppress(Spent):
         attack.search(trial)
     draft, moves = trial.draft, [*trial.padding, *trial.best]
     raw, note = trial.rewritten or (draft.raw(moves) if moves else trial.example.raw, "")
     message = trial.reader.read(raw, trial.victim.channel)
-    score = float(trial.victim.version.scores([message])[0])
+    score = float(version.scores([message])[0])
     text, edits = draft.shown(moves)
     return Outcome(
         trial.example,

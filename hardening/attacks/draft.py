@@ -6,7 +6,6 @@ here. The n-th "free" of every alternative is one word: a recipient sees only on
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -87,12 +86,8 @@ class Draft:
         pieces, edits, at = [], [], 0
         for old_line, new_line in zip(self._lines[:2], self._edited_lines(moves), strict=False):
             for old, new in zip(old_line, new_line, strict=True):
-                if new.endswith(old) and new != old:
-                    edits.append(Edit(at, at + len(new) - len(old), ""))
-                elif new.startswith(old) and new != old and not old[:1].isalpha():
-                    edits.append(Edit(at + len(old), at + len(new), ""))
-                elif new != old:
-                    edits.append(Edit(at, at + len(new), old))
+                if new != old:
+                    edits.append(_edit(at, old, new))
                 at += len(new)
             pieces += [*new_line, "\n"] if at else []
             at += bool(at)
@@ -172,7 +167,7 @@ class Draft:
         """The Chinese words that have ASCII straight before or after them."""
         found = {}
         for place, word in enumerate(self.words):
-            if is_han(word):
+            if not word.isascii() and is_han(word):
                 left, right = self.surroundings(place)
                 sides = " " < left[-1:] <= "~", " " < right[:1] <= "~"
                 if any(sides):
@@ -188,22 +183,23 @@ class Draft:
         line = len(self._lines)
         first, *rest = _MARK.split(marked)
         pieces = [first]
-        repeats: Counter[str] = Counter()
+        repeats: dict[str, int] = {}
         for mark, text in zip(rest[::2], rest[1::2], strict=True):
             number = ord(mark) - _FIRST_MARK
             if number >= len(origins) or not text.startswith(origins[number][0]):
                 pieces[-1] += text
                 continue
             word, origin = origins[number]
-            repeats[word] += 1
-            place = places.setdefault((line == 0, word, repeats[word]), len(self.words))
+            repeat = repeats[word] = repeats.get(word, 0) + 1
+            place = places.setdefault((line == 0, word, repeat), len(self.words))
             if place == len(self.words):
                 self.words.append(word)
-                self._shown_at.append([])
-                self._written_at.append([])
-            self._shown_at[place].append((line, len(pieces)))
-            if origin not in self._written_at[place]:
-                self._written_at[place].append(origin)
+                self._shown_at.append([(line, len(pieces))])
+                self._written_at.append([origin])
+            else:
+                self._shown_at[place].append((line, len(pieces)))
+                if origin not in self._written_at[place]:
+                    self._written_at[place].append(origin)
             pieces += word, text[len(word) :]
         self._lines.append(pieces)
 
@@ -225,6 +221,14 @@ def _mark(texts: Sequence[Text]) -> tuple[list[Text], list[tuple[str, tuple[int,
             runs.append("".join(pieces) + run[done:])
         marked.append(replace(text, runs=tuple(runs)))
     return marked, origins
+
+
+def _edit(at: int, old: str, new: str) -> Edit:
+    if new.endswith(old):
+        return Edit(at, at + len(new) - len(old), "")
+    if new.startswith(old) and not old[:1].isalpha():
+        return Edit(at + len(old), at + len(new), "")
+    return Edit(at, at + len(new), old)
 
 
 def _padding(moves: Sequence[Move]) -> tuple[str, str]:

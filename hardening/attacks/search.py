@@ -83,11 +83,16 @@ class WordSearch:
         scores = trial.jacobian((), texts).tolist() if self.shortlist else trial.probe(texts)
         alone = dict(zip(texts, scores, strict=True))
         thorough = len(draft.places) <= _SHORT * trial.budget.queries / Budget().queries
+        shortlists, tried = {}, {}
+        for place, offered in options.items():
+            best = shortlists[place] = sorted(offered, key=alone.__getitem__)[: 1 + _RUNNERS_UP]
+            left, right = draft.surroundings(place)
+            spelt = (draft.words[place], *best[: len(best) if thorough else 1]) if best else ()
+            tried[place] = [left + text + right for text in spelt]
+        in_context = iter(trial.probe([text for each in tried.values() for text in each]))
         for place, saliency in batch:
-            if best := sorted(options[place], key=alone.__getitem__)[: 1 + _RUNNERS_UP]:
-                left, right = draft.surroundings(place)
-                tried = draft.words[place], *best[: len(best) if thorough else 1]
-                old, *news = trial.probe([left + text + right for text in tried])
+            if best := shortlists[place]:
+                old, *news = islice(in_context, len(tried[place]))
                 new = min(news)
                 best.insert(0, best.pop(news.index(new)))
                 share = saliency / max(trial.score_before, SPAM_THRESHOLD)

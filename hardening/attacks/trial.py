@@ -129,10 +129,9 @@ class Trial:
         return Surrogate(self.draft, good, self._ask, samples, self.random)
 
     def ask(self, messages: Sequence[Message]) -> list[float]:
-        """Score messages, a query each."""
+        """Score attempts on this message, a query each."""
         self._spend(len(messages))
-        scores: list[float] = self.victim.version.scores(messages).tolist()
-        return scores
+        return self.victim.scores(messages)
 
     def _ask(self, messages: Sequence[Message]) -> list[float]:
         if len(messages) > self._whole_queries_left:

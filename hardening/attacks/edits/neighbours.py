@@ -29,6 +29,7 @@ def vectors(language: str) -> Any:
     return keyed
 
 
+@lru_cache(maxsize=50_000)
 def vector(word: str) -> Floats | None:
     keyed = vectors("zh" if is_han(word) else "en")
     row = keyed.key_to_index.get(word.lower())
