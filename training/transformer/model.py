@@ -1,10 +1,16 @@
 """A tuned BERT as a model. A version holds all of it, so serving needs no model hub."""
 
+# ruff: noqa: E402 - a missing extra is named before its libraries are imported
+
 import json
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
-from typing import Self
+from typing import Any, Self
+
+from gateway.scoring.families import require
+
+require("transformers", "torch", "transformers")
 
 import numpy as np
 import torch
@@ -17,6 +23,7 @@ from training.examples import Example
 from training.families.neural import device, seeded
 from training.families.texts import labels_and_weights, main_reading, readings, worst_margins
 from training.transformer.network import Network, by_length
+from training.transformer.pretrained import Pretrained
 from training.transformer.template import Template
 from training.transformer.tuning import Tuner, Tuning
 
@@ -34,16 +41,24 @@ class TransformerModel:
         # Half of all the weights, and only ever looked up.
         network.bert.embeddings.word_embeddings.half()
 
+    @staticmethod
+    def untuned(model: Pretrained, tokens: int) -> Network:
+        """Where a family starts. It is also given the options that `fit` does not know."""
+        raise NotImplementedError
+
     @classmethod
-    def tuned(
+    def fit(
         cls,
-        start: Callable[[], Network],
         examples: Sequence[Example],
+        *,
         parent: Model | None,
         seed: int,
-        tuning: Tuning | None,
+        pretrained: str | None = None,
+        tokens: int = 128,
+        tuning: Tuning | None = None,
+        **options: Any,
     ) -> Self:
-        """Go on from `parent` if it is of this family, and otherwise from `start()`."""
+        """Go on from `parent` if it is of this family, and otherwise from `pretrained`."""
         spam, weights = labels_and_weights(examples)
         texts = [main_reading(each.message) for each in examples]
         with seeded(seed):
@@ -51,8 +66,9 @@ class TransformerModel:
                 network, tuning = deepcopy(parent.network).float(), tuning or _FROM_PARENT
                 network.template = parent.network.template
             else:
-                network, tuning = start(), tuning or Tuning()
-            for _ in Tuner(network, tuning).steps(texts, spam.tolist(), weights.tolist(), seed):
+                network = cls.untuned(Pretrained(pretrained), tokens, **options)
+            tuner = Tuner(network, tuning or Tuning())
+            for _ in tuner.steps(texts, spam.tolist(), weights.tolist(), seed):
                 pass
         return cls(network)
 
