@@ -1,6 +1,7 @@
 """The cascade as a model, and in the judge."""
 
 import asyncio
+import shutil
 import threading
 from dataclasses import replace
 from functools import cache
@@ -8,6 +9,8 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
+from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import AutoModel, AutoTokenizer
 
 from gateway.errors import HauberkError
@@ -55,6 +58,28 @@ def test_the_int8_graph_agrees_with_the_library():
         ).hidden_states
     expected = np.concatenate([states[3][0].mean(0), states[1][0].mean(0)])
     np.testing.assert_allclose(load_encoder(folder).vector(text), expected, atol=0.05)
+
+
+def test_sentencepiece_reads_a_text_as_the_models_tokenizer_does(tmp_path):
+    folder = shutil.copytree(shared_tiny_bert(), tmp_path / "copy")
+    prefix = str(tmp_path / "sentencepiece.bpe")
+    SentencePieceTrainer.train(
+        sentence_iterator=iter([HAM, SPAM]), model_prefix=prefix, vocab_size=27, minloglevel=2
+    )
+    pieces = SentencePieceProcessor(f"{prefix}.model")
+    # A model numbers its tokens in its own way.
+    scored = [(pieces.id_to_piece(at), pieces.get_score(at)) for at in range(len(pieces))][::-1]
+    tokenizer = Tokenizer(models.Unigram(scored, unk_id=len(scored) - 1))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    ends = [(each, tokenizer.token_to_id(each)) for each in ("<s>", "</s>")]
+    tokenizer.post_processor = processors.TemplateProcessing("<s> $A </s>", special_tokens=ends)
+    tokenizer.save(str(folder / "tokenizer.json"))
+    without = load_encoder(str(folder))
+    shutil.copy(f"{prefix}.model", folder)
+    encoder = load_encoder(str(folder))
+    assert "pieces" in encoder.arrays.keys() - without.arrays.keys()
+    for text in ("", "tonic 免费 glow", f"{SPAM} " * 50):
+        assert encoder.vector(text).tolist() == without.vector(text).tolist()
 
 
 def test_a_folder_that_holds_no_model_is_named(tmp_path):

@@ -6,19 +6,22 @@ The table of token vectors stays outside it, or every process would hold that tw
 
 import hashlib
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
 from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
+from tokenizers.models import Unigram
 
-from gateway.errors import HauberkError
 from gateway.scoring.model import Arrays, Floats
-from training.transformer.loading import load_failure
+from training.transformer.loading import loading
 
 _RUNTIME_OPS = "com.microsoft"
 # Without VNNI, a processor's sums of 8-bit products overflow unless the weights keep to 7 bits.
@@ -27,32 +30,43 @@ _GREATEST_WEIGHT = 63
 
 def convert(name: str) -> Arrays:
     """A model, by name or from a folder, as the arrays of an `Encoder`."""
-    try:
+    with loading(name):
         config = json.loads(Path(_file(name, "config.json")).read_bytes())
         if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
             raise ValueError("it is not a BERT")
-        tokenizer = Tokenizer.from_file(_file(name, "tokenizer.json"))
         stored = Path(_file(name, "model.safetensors")).read_bytes()
         weights = {
             key.removeprefix("bert.").replace(".gamma", ".weight").replace(".beta", ".bias"): array
             for key, array in safetensors.numpy.load(stored).items()
         }
         graph = _Graph(weights, config).serialised()
-        table, scales = _quantised(weights["embeddings.word_embeddings.weight"], 127)
+        vocabulary = _vocabulary(name, weights["embeddings.word_embeddings.weight"])
         places = weights["embeddings.position_embeddings.weight"]
         places = places + weights["embeddings.token_type_embeddings.weight"][0]
-    # The loaders share no base class for a missing, forbidden or damaged file.
-    except Exception as error:
-        cause = load_failure(name, error)
-        raise HauberkError(f"the pretrained model {name} did not load: {cause}") from error
     return {
         "fingerprint": np.frombuffer(hashlib.sha256(stored).digest(), np.uint8),
         "graph": np.frombuffer(graph, np.uint8),
-        "tokenizer": np.frombuffer(tokenizer.to_str().encode(), np.uint8),
-        "table": table,
-        "scales": scales,
         "places": places.astype(np.float32),
+        **vocabulary,
     }
+
+
+def _vocabulary(name: str, vectors: Floats) -> Arrays:
+    """A tokenizer, and the vector of each of its tokens.
+
+    SentencePiece holds 250,000 pieces in 50 MB and `tokenizers` in 280, so its file comes first.
+    """
+    tokenizer = Tokenizer.from_file(_file(name, "tokenizer.json"))
+    table, scales = _quantised(vectors, 127)
+    if isinstance(tokenizer.model, Unigram):
+        with suppress(FileNotFoundError, EntryNotFoundError):
+            stored = Path(_file(name, "sentencepiece.bpe.model")).read_bytes()
+            pieces = SentencePieceProcessor(model_proto=stored)
+            rows = [tokenizer.token_to_id(pieces.id_to_piece(at)) for at in range(len(pieces))]
+            packed = np.frombuffer(stored, np.uint8)
+            return {"pieces": packed, "table": table[rows], "scales": scales[rows]}
+    packed = np.frombuffer(tokenizer.to_str().encode(), np.uint8)
+    return {"tokenizer": packed, "table": table, "scales": scales}
 
 
 def _file(name: str, file: str) -> str:

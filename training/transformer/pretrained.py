@@ -10,7 +10,7 @@ from transformers import AutoConfig, AutoTokenizer, BertForPreTraining
 
 from gateway.errors import HauberkError
 from training.families.neural import device
-from training.transformer.loading import load_failure
+from training.transformer.loading import loading
 from training.transformer.network import Network
 from training.transformer.template import TEXT, Prompt, Template
 
@@ -25,7 +25,7 @@ class Pretrained:
         # It would list every head that a checkpoint has and we do not use.
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        try:
+        with loading(name):
             self.config = AutoConfig.from_pretrained(name, trust_remote_code=False)
             if self.config.model_type != "bert":
                 raise ValueError(f"it is a {self.config.model_type} model, and a BERT is needed")
@@ -36,10 +36,6 @@ class Pretrained:
             self.tokenizer = tokenizer.backend_tokenizer
             self._missing = set(report["missing_keys"])
             self._check()
-        # The loaders share no base class for a missing, forbidden or damaged file.
-        except Exception as error:
-            cause = load_failure(name, error)
-            raise HauberkError(f"the pretrained model {name} did not load: {cause}") from error
 
     def classifier(self, longest: int) -> Network:
         """The network to fine-tune: BERT's pooler at [CLS], under a new head."""
