@@ -19,15 +19,24 @@ def on(
             metavar="NAME|DIR", help="The encoder, a BERT.", show_default="a multilingual MiniLM"
         ),
     ] = None,
+    skip_gate: Annotated[
+        bool, typer.Option("--skip-gate", help="Put it live at once, without the gate.")
+    ] = False,
     config: Config = None,
     state: State = None,
     as_json: Json = False,
 ) -> None:
-    """Add a second opinion to the active model, and activate the pair."""
+    """Add a second opinion to the active model, and activate the pair if it passes the gate."""
     from hauberk.admin.cascade import switch_on
 
-    with open_site(config, state) as site, status("Preparing the transformer"):
-        name = switch_on(site, shell_user(), pretrained).model
+    with open_site(config, state) as site, status("Preparing the transformer") as show:
+        name = switch_on(
+            site,
+            shell_user(),
+            pretrained,
+            gated=not skip_gate,
+            progress=lambda stage, done: show(f"{done:.0%} {stage}"),
+        ).model
     report_active(name, as_json)
 
 
