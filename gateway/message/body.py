@@ -12,16 +12,19 @@ from gateway.message.formats import (
     Format,
     attachment_signal,
     formats_of,
+    is_drawing_with_text,
     is_long_markup,
     is_long_text,
+    is_raster,
     markup_of,
+    runs_code,
 )
 from gateway.message.headers import decode_words, field_text, header_fields
 from gateway.message.limits import Heavy, Limits
 from gateway.message.links import Links
 from gateway.message.mime import Part
 from gateway.message.pictures import PictureReader
-from gateway.message.plain import calendar_text, plain_text, without_armour
+from gateway.message.plain import calendar_text, plain_text, unfolded, without_armour
 from gateway.message.quotes import has_words, lines_of, quoted_lines
 
 if TYPE_CHECKING:
@@ -34,6 +37,8 @@ MOST_VIEWS = 48
 _ALWAYS_READ = 4096
 # More letters than any preheader has.
 _SALT = re.compile(r"(?:[\W\d_]*+.){600}", re.S)
+# Webmail strips a drawing from a page, but one that is a file is shown.
+_AS_A_FILE = "<style>svg{display:inline}</style>"
 _COPIES = ("message/rfc822", "text/rfc822-headers")
 
 
@@ -129,9 +134,13 @@ class Body:
                     self.signals.add(f"{form.name.lower()}-attachment")
                 markup, images = markup_of(part)
                 markup = markup if inline else self._within_budget(markup, part)
+                if is_file and runs_code(markup):
+                    self.signals.add("active-attachment")
+                markup = markup if inline else _AS_A_FILE + markup
                 self._html(markup, images, "html" if inline else "attachment", is_file)
             elif form is not Format.OTHER:
-                source = decode(part.content, part.charset)
+                content = unfolded(part.content) if form is Format.CALENDAR else part.content
+                source = decode(content, part.charset)
                 self._plain(
                     source if inline else self._within_budget(source, part), part, form, inline
                 )
@@ -190,7 +199,7 @@ class Body:
         if self._light and (images or is_long_markup(markup)):
             raise Heavy
         self._count(markup)
-        page = render(markup, self._limits, self.may_quote and kind == "html")
+        page = render(markup, self._limits, self.may_quote and kind == "html", self._light)
         for rendering in page.renderings:
             view, quote = _html_view(rendering, kind, self.links), rendering.quote
             if rendering.has_own_words:
@@ -208,7 +217,10 @@ class Body:
             if _SALT.match(page.own_hidden):
                 self.signals.add("much-hidden-text")
         for image in images:
-            self._picture(image, False, "an embedded image")
+            if is_drawing_with_text(image):
+                self._html(_AS_A_FILE + decode(image), [], "attachment", is_file=False)
+            if is_raster(image):
+                self._picture(image, False, "an embedded image")
 
     def _picture(self, data: bytes, is_pdf: bool, name: str) -> None:
         if self._light:

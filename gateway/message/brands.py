@@ -115,6 +115,9 @@ _COMMON_TLDS = ("com", "net", "org", "gov")
 _BRAND_TLDS = ("google", "microsoft", "apple", "amazon", "aws", "barclays", "hsbc", "dhl")
 _FREE_TLDS = ("tk", "ml", "ga", "cf", "gq", "cc", "pw", "ws", "su")
 
+_SPACED_OUT = re.compile(r"(?<=\b[a-z]) (?=[a-z]\b)")
+_NAME_BREAK = re.compile(r"[-_]|secur(?:e|ity)|log[io]n|signin|verify|account|support|billing")
+
 _LOOK_ALIKES = str.maketrans("аеорсухіјѕԁԛԝһӏкмтвнαορνικτυɡı", "aeopcyxijsdqwhlkmtbhaopviktugi")
 _SAME_SHAPE = str.maketrans("01i35", "olles")
 
@@ -151,7 +154,7 @@ _TYPOS = {typo for shape in _IMITATED if len(shape) >= 8 for typo in _shortened(
 
 
 def claimed_brands(text: str) -> list[str]:
-    latin = _INNOCENT.sub(" ", _latin(text[:200]))
+    latin = _SPACED_OUT.sub("", _INNOCENT.sub(" ", _latin(text[:200])))
     words = _WORDS.findall(_shape(latin))
     # As in "PayPal.com" and "Amazon's".
     stems = (re.split("[.']", word)[0] for word in words if not word.isalnum())
@@ -171,6 +174,17 @@ def _is_usual(place: Domain) -> bool:
     return place.tld in _COMMON_TLDS or (len(place.tld) == 2 and place.tld not in _FREE_TLDS)
 
 
+def share_an_owner(one: Domain, other: Domain) -> bool:
+    """Whether they seem to, as a company's domains in several countries do."""
+    if one.registered == other.registered:
+        return True
+    return one.name == other.name and _is_usual(one) and _is_usual(other)
+
+
+def looks_like(place: Domain, original: Domain) -> bool:
+    return place.name != original.name and _shape(place.name) == _shape(original.name)
+
+
 @lru_cache(maxsize=2048)
 def imitation(place: Domain) -> str | None:
     """How this domain passes for another, if it does."""
@@ -183,7 +197,7 @@ def imitation(place: Domain) -> str | None:
         return "brand-in-domain"
     if is_typo or _mixes_scripts(place.name):
         return "look-alike-domain"
-    for word in re.split(r"[-_]", place.name):
+    for word in _NAME_BREAK.split(place.name):
         if brand := _IMITATED.get(_shape(word)):
             return "brand-in-domain" if word == brand else "look-alike-domain"
     # As in paypal.com.example.net.

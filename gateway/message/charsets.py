@@ -5,12 +5,14 @@ import re
 from functools import lru_cache
 
 import webencodings
+from webencodings.labels import LABELS
 
 # Senders label text with a small charset and write its superset. The rest are labels in use in
 # mail that the WHATWG Encoding Standard leaves out.
 _CODECS = {
     "gbk": "gb18030",
     "cp936": "gb18030",
+    "ms936": "gb18030",
     "euc-cn": "gb18030",
     "shift_jis": "cp932",
     "cp932": "cp932",
@@ -32,11 +34,18 @@ _SELDOM_KNOWN = ("utf-7", "utf-32", "hz", "iso2022_kr")
 _WORD_WITH_UTF8 = re.compile(rb"((?<![^\s<>])[^\s<>]*?[\xc2-\xf4][\x80-\xbf][^\s<>]*+)")
 
 
+def _squeezed(label: str) -> str:
+    return re.sub(r"[\W_]", "", label)
+
+
+_LABELS = {_squeezed(label): label for label in LABELS}
+
+
 @lru_cache(maxsize=256)
 def _codec(label: str) -> str:
     if label in _CODECS:
         return _CODECS[label]
-    encoding = webencodings.lookup(label) or webencodings.lookup(label.replace("_", "-"))
+    encoding = webencodings.lookup(_LABELS.get(_squeezed(label), ""))
     if encoding is None or encoding.name in ("replacement", "x-user-defined"):
         return _WESTERN
     return _CODECS.get(encoding.name) or str(encoding.codec_info.name)

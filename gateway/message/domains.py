@@ -17,6 +17,8 @@ _RESERVED_TLDS = (
     "internal",
     "lan",
 )
+# A dotted word that ends in one of these reads as a site. Most others are files or products.
+PLAINLY_TLDS = ("com", "net", "org", "gov", "cn", "de", "uk", "br", "fr", "nl", "jp")
 _ADDRESS = re.compile(r"(?:0x[0-9a-f]++|\d++)(?:\.(?:0x[0-9a-f]++|\d++)){0,3}|\[[0-9a-f:.]++\]")
 _HOST = re.compile(r"[\w-]++(?:\.[\w-]++)++")
 _PRIVATE_ADDRESS = re.compile(r"(?:10|127|0|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01]))\.|\[::1\]")
@@ -126,6 +128,13 @@ def _from_punycode(label: str) -> str:
     except UnicodeError:
         return label
     return decoded.lower() if decoded.isprintable() and decoded else label
+
+
+def as_it_reads(text: str) -> str:
+    """Without wide forms and invisible characters, which change no name for the eye."""
+    if not text.isprintable():
+        text = "".join(filter(str.isprintable, " ".join(text.split())))
+    return unicodedata.normalize("NFKC", text)
 
 
 def looks_random(word: str) -> bool:

@@ -42,6 +42,11 @@ _EMBEDDED_FILE = re.compile(
     r""";base64,((?:\s*+[a-z0-9+/=]{40,}+)++(?:\s++[a-z0-9+/=]++(?=["')]))?)""", re.I | re.A
 )
 STYLE_ELEMENT = re.compile(r"<style\b([^<>]*+)>((?:[^<]++|<(?!/style))*+)", re.I)
+_RUNS_CODE = re.compile(
+    r"<(?:\w{1,40}:script|iframe|embed)\b|javascript:"
+    r"""|[\s"'/]on(?:load|error|click|focus|begin|toggle|(?:mouse|animation|page)\w++)\s*+=""",
+    re.I,
+)
 # Reading more than any of these can take tens of milliseconds.
 _MANY_TAGS, _MANY_LINKS, _MUCH_CSS = 5000, 1000, 32_000
 
@@ -88,7 +93,7 @@ def _when_opened(part: Part) -> Format | None:
         return _BY_EXTENSION[ending]
     if ending == "txt":
         return Format.PLAIN
-    is_image = _IMAGE.match(part.content)
+    is_image = is_raster(part.content)
     if b"%PDF-" in part.content[:1024] and (not is_image or "pdf" in part.type + ending):
         return Format.PDF
     return Format.IMAGE if is_image else None
@@ -102,7 +107,21 @@ def markup_of(part: Part) -> tuple[str, list[bytes]]:
         charset = declared[1].decode().lower().replace("utf-16", "utf-8")
     pieces = _EMBEDDED_FILE.split(decode(part.content, charset))
     files = (decode_base64(each.encode()) for each in dict.fromkeys(pieces[1::2]))
-    return ";base64,".join(pieces[::2]), [each for each in files if _IMAGE.match(each)]
+    images = [each for each in files if is_raster(each) or is_drawing_with_text(each)]
+    return ";base64,".join(pieces[::2]), images
+
+
+def is_raster(file: bytes) -> bool:
+    return bool(_IMAGE.match(file))
+
+
+def is_drawing_with_text(file: bytes) -> bool:
+    return b"<svg" in file[:1024] and b"<text" in file
+
+
+def runs_code(markup: str) -> bool:
+    """Whether it may do so by other means than a <script>."""
+    return bool(_RUNS_CODE.search(markup))
 
 
 def is_long_text(text: str) -> bool:

@@ -33,12 +33,18 @@ _ENCODED_WORD = re.compile(r"=\?([^?\s]{1,60})\?([bq])\?([^?]*+)\?=", re.I)
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]")
 
 
-def split_message(raw: bytes) -> tuple[bytes, bytes]:
-    """The header block with its last line end, and the body without the empty line before it."""
+def header_block(raw: bytes) -> bytes:
+    """With its last line end."""
     if raw.startswith((b"\n", b"\r\n")):
-        return b"", raw[raw.index(b"\n") + 1 :]
+        return b""
     blank = _BLANK_LINE.search(raw)
-    return (raw[: blank.start() + 1], raw[blank.end() :]) if blank else (raw, b"")
+    return raw[: blank.start() + 1] if blank else raw
+
+
+def split_message(raw: bytes) -> tuple[bytes, bytes]:
+    """The header block, and the body without the empty line before it."""
+    head = header_block(raw)
+    return head, raw[raw.find(b"\n", len(head)) + 1 or len(raw) :]
 
 
 def split_leniently(raw: bytes) -> tuple[bytes, bytes]:

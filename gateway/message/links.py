@@ -3,23 +3,26 @@
 import re
 from collections.abc import Sequence
 
-from gateway.message.brands import imitation
-from gateway.message.domains import SHORTENERS, Domain, domain
+from gateway.message.brands import imitation, share_an_owner
+from gateway.message.domains import PLAINLY_TLDS, SHORTENERS, Domain, as_it_reads, domain
 
 # Browsers take backslashes for slashes, and any number of them.
 _URL = re.compile(r"(?:https?:[/\\]*+|ftp://|//|(?=www\.))([^/\\?#\s]*+)(.*)", re.I | re.S)
 _WRITTEN_URL = re.compile(
     r"""://([^/\\?#\s<>"'()\[\]{},;|*!\u3000-\u9fff\uff00-\uffef]++)[^\s<>"]*+"""
 )
+_WRITTEN_WWW = re.compile(r"www\.(?<![/a-z0-9.]www\.)((?:[a-z0-9-]++\.)++[a-z]{2,24}+)")
+_HOST_AND_PATH = re.compile(r"(?<![a-z0-9./@-])((?:[a-z0-9-]++\.)++[a-z]{2,24}+)/", re.I)
 _PORT = re.compile(r":\d*+$")
 # Unlike the login "ann.lee".
 _READS_AS_HOST = re.compile(r"\.(?:com|net|org|gov|edu|info|[a-z]{2})(?![a-z])", re.I)
-_NAMES_A_PLACE = re.compile(
-    r"[<\[(]?(https?://|www\.)?((?:[\w-]++\.)++[^\W\d_]{2,24}+)(?:[/?#:]\S*+)?[>\]).]?", re.I
-)
+_PLACE = r"((?:[\w-]++\.)++[^\W\d_]{2,24}+)(?:[/?#:]\S*+)?"
+_IS_A_PLACE = re.compile(rf"[^\w.@#]*+(https?://|www\.)?{_PLACE}\W*+", re.I)
+_HOLDS_A_PLACE = re.compile(rf"(?<![\w.-])(https?://|www\.){_PLACE}", re.I)
+# A link around a whole paragraph claims nothing about the sites that it mentions.
+_LONGEST_PHRASE = 100
 _RANDOM_PATH = re.compile(r"[A-Za-z0-9_=%+-]{40}")
 _IGNORED_IN_URLS = dict.fromkeys(b"\t\r\n")
-_PLAINLY_TLDS = ("com", "net", "org", "gov", "cn", "de", "uk", "br", "fr", "nl", "jp")
 _OTHER_NAMES = {"youtu.be": "youtube", "amzn.to": "amazon", "x.com": "twitter", "fb.me": "facebook"}
 _MOST_DOMAINS = 8
 
@@ -41,6 +44,15 @@ class Links:
                 scheme = "https" if text[url.start() - 1] in "sS" else "http"
                 self.targets[scheme + url[0]] = None
                 self._place(url[1])
+        for host in _WRITTEN_WWW.findall(text):
+            self._place(host)
+
+    def add_texted(self, text: str) -> None:
+        """Phones also make a link of a bare address."""
+        self.add_written(text)
+        for host in _HOST_AND_PATH.findall(text) if "/" in text else ():
+            if (place := domain(host)) and place.has_known_tld:
+                self._place(host)
 
     def add_marked_up(
         self, links: Sequence[tuple[str, str]], features: Sequence[tuple[str, str]]
@@ -102,15 +114,17 @@ class Links:
         return place
 
     def _compare(self, text: str, place: Domain) -> None:
-        if not text.isprintable():
-            text = "".join(filter(str.isprintable, text))
-        written = "." in text and len(text) < 2000 and _NAMES_A_PLACE.fullmatch(text)
+        text = as_it_reads(text)
+        if "." not in text or len(text) >= 2000:
+            return
+        written = _IS_A_PLACE.fullmatch(text)
+        if not written and len(text) <= _LONGEST_PHRASE:
+            written = _HOLDS_A_PLACE.search(text)
         if not written or not (named := domain(written[2])):
             return
-        # Without a scheme, most such text is a file name or a product.
-        is_place = named.tld in _PLAINLY_TLDS or bool(written[1])
-        name = _OTHER_NAMES.get(place.registered, place.name)
-        differs = named.name not in (name, place.name) or named.is_hosted != place.is_hosted
+        is_place = named.tld in PLAINLY_TLDS or bool(written[1])
+        is_same = share_an_owner(named, place) or named.name == _OTHER_NAMES.get(place.registered)
+        differs = not is_same or named.is_hosted != place.is_hosted
         if is_place and differs and (named.has_known_tld or named.is_reserved):
             self.misdirected.add((place, named))
 

@@ -18,6 +18,7 @@ from gateway.message.routing import routing_tokens
 from gateway.message.sender import (
     authentication_signals,
     diverts_replies,
+    imitates_recipient,
     parse_sender,
     sender_signals,
     sender_traits,
@@ -27,7 +28,7 @@ from gateway.message.sender import (
 _LIGHT_SIZE = 128 * KIB
 # Folding words that no cache has seen takes far longer than reading them.
 _LIGHT_TEXT = 40 * KIB
-_READ_FIELDS = (b"subject", b"from", b"reply-to", b"message-id", b"authentication-results")
+_READ_FIELDS = (b"subject", b"from", b"to", b"reply-to", b"message-id", b"authentication-results")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +65,7 @@ class Reader:
         text = decode(raw, "utf-8").replace("\0", "")
         self.limits.check("text", len(text))
         links = Links()
-        links.add_written(text)
+        links.add_texted(text)
         return Message(
             "sms", (View(text),), signals=tuple(sorted(links.signals)), links=tuple(links.targets)
         )
@@ -93,6 +94,8 @@ class Reader:
             signals.add("repeated-from-or-subject")
         if any(diverts_replies(sender, parse_sender(each)) for each in shown[b"reply-to"]):
             signals.add("replies-go-to-other-freemail")
+        if shown[b"to"] and imitates_recipient(sender, parse_sender(shown[b"to"][0])):
+            signals.add("sender-look-alike-domain")
         if len(parser.defects) > (parser.enclosed_defects if body.quotes_messages else 0):
             signals.add("malformed-mime")
         if self.trusted_hosts:

@@ -3,18 +3,28 @@
 import re
 from typing import NamedTuple
 
-from gateway.message.brands import belongs_to, claimed_brands, imitation
-from gateway.message.domains import FREEMAIL, Domain, domain, looks_random
+from gateway.message.brands import belongs_to, claimed_brands, imitation, looks_like, share_an_owner
+from gateway.message.domains import (
+    FREEMAIL,
+    PLAINLY_TLDS,
+    Domain,
+    as_it_reads,
+    domain,
+    looks_random,
+)
 from gateway.message.headers import decode_words
 from gateway.message.links import Links
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"?'
 _ANGLE_ADDRESS = re.compile(rf"{_QUOTED}|<([^<>]*+)>")
 _BARE_ADDRESS = re.compile(r"""(?<![^\s<>(),;:"])[^\s<>(),;:"@]++@[^\s<>(),;:"]++""")
-_DOMAIN_IN_NAME = re.compile(r"(?<![\w.-])(?:[\w-]++\.)++(?:com|net|org|gov)\b|@[\w.-]++", re.I)
+_DOMAIN_IN_NAME = re.compile(
+    rf"(?<![\w.-])(?:[\w-]++\.)+(?:{'|'.join(PLAINLY_TLDS)})\b|@[\w.-]++", re.I
+)
 _SYMBOL = re.compile(r"[\u2190-\u2bff\U0001f000-\U0001faff]")
 _STYLED = re.compile(r"[\U0001d400-\U0001d7ff\u24b6-\u24e9\U0001f130-\U0001f189]{2}")
-_AUTHENTICATION = re.compile(r"\b(spf|dkim|dmarc) ?= ?(fail|softfail)\b", re.I)
+_AUTHENTICATION = re.compile(r"; *+(spf|dkim|dmarc)(?:/1)? *+= *+(fail|softfail)\b")
+_ASIDE = re.compile(rf"{_QUOTED}|\((?:[^()]++|\([^()]*+\))*+\)?")
 _ROLE = re.compile(r"no-?_?reply|do-?not-?reply")
 # Newsletters link to their own pages there through their click counters.
 _SOCIAL = ("facebook", "instagram", "linkedin")
@@ -123,12 +133,16 @@ def diverts_replies(sender: Sender, reply_to: Sender) -> bool:
     return is_freemail and reply_to.address.lower() != sender.address.lower()
 
 
+def imitates_recipient(sender: Sender, recipient: Sender) -> bool:
+    return bool(sender.place and recipient.place and looks_like(sender.place, recipient.place))
+
+
 def _false_claims(sender: Sender, links: Links) -> set[str]:
     signals = set()
     place = sender.place
-    for written in _DOMAIN_IN_NAME.findall(sender.name[:_LONGEST]):
+    for written in _DOMAIN_IN_NAME.findall(as_it_reads(sender.name[:_LONGEST])):
         named = domain(written.lstrip("@"))
-        if named and named.has_known_tld and not (place and named.name == place.name):
+        if named and named.has_known_tld and not (place and share_an_owner(named, place)):
             signals.add("name-claims-other-domain")
     brands = claimed_brands(sender.name)
     if brands and not (place and any(belongs_to(brand, place) for brand in brands)):
@@ -141,9 +155,10 @@ def _false_claims(sender: Sender, links: Links) -> set[str]:
 def authentication_signals(results: list[str], trusted_hosts: frozenset[str]) -> set[str]:
     """Failures that our own hosts report (RFC 8601). A pass is never evidence: it can be forged."""
     trusted = {host.lower() for host in trusted_hosts}
-    return {
-        f"{method.lower()}-{result.lower()}"
-        for value in results
-        if value.partition(";")[0].partition(" ")[0].strip('"').lower() in trusted
-        for method, result in _AUTHENTICATION.findall(value)
-    }
+    signals: set[str] = set()
+    for value in map(str.lower, results):
+        # Comments and quoted reasons may tell of other hosts' results.
+        value = _ASIDE.sub(lambda found: found[0].replace(";", ",") * (found[0][0] == '"'), value)
+        if value.partition(";")[0].strip().partition(" ")[0].strip('"') in trusted:
+            signals.update(map("-".join, _AUTHENTICATION.findall(value)))
+    return signals

@@ -106,7 +106,32 @@ def test_only_costly_mail_is_heavy():
     assert is_heavy(html("<b></b>" * 10_000))
     assert is_heavy(part("http://a.org " * 2000))
     assert is_heavy(html("<style>" + "b{color:red}" * 4000 + "</style>"))
+    assert is_heavy(html("<style>" + "a," * 500 + "b{" + "color:red;i{}" * 500 + "</style>"))
     assert is_heavy(multipart("mixed", *[part("hello")] * 50))
+
+
+@pytest.mark.parametrize(
+    "markup", ['<svg onload="go()">', "<s:script>go()</s:script>", '<iframe src="a"></iframe>']
+)
+def test_a_file_can_be_active_without_a_script_tag(markup):
+    assert "active-attachment" in read(carrying(attachment(markup, OCTETS, "a.svg"))).signals
+
+
+def test_attributes_hide_text_in_a_drawing():
+    drawing = '<svg><text>Sign in</text><text opacity="0">salt</text></svg>'
+    assert "Sign in" in attached_texts(read(carrying(attachment(drawing, OCTETS, "a.svg"))))
+
+
+def test_a_drawing_embedded_in_a_page_is_read():
+    drawing = base64.b64encode(b"<svg><text>Sign in to keep your account</text></svg>").decode()
+    message = read(html(f'<img src="data:image/svg+xml;base64,{drawing}">'))
+    assert attached_texts(message) == ["Sign in to keep your account"]
+
+
+def test_an_invitation_may_fold_a_character_and_mark_up_its_description():
+    event = b"SUMMARY:caf\xc3\r\n \xa9\r\nDESCRIPTION:Via<b></b>gra"
+    first, second = attached_texts(read(carrying(attachment(event, OCTETS, "a.ics"))))
+    assert (first.split()[0], second) == ("café", "Viagra")
 
 
 @pytest.mark.parametrize("damaged", [b"%PDF-1.4 nothing", b"\x89PNG\r\n\x1a\n nothing"])

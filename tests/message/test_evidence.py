@@ -1,5 +1,6 @@
 import pytest
 
+from gateway.message import Reader
 from tests.support.mime import html, part, read
 
 
@@ -17,6 +18,14 @@ def link(target, text="here"):
         (link("https://a.sendgrid.net/", "www.pay<b>pal</b>.com"), "link-text-names-brand"),
         (link("https://evil.example/", "pay\u200bpal.com"), "link-text-names-brand"),
         (link("https://evil.example/", "https://outlook.com/in"), "link-text-names-other-domain"),
+        (
+            link("https://evil.example/", "Sign in at www.mybank.com"),
+            "link-text-names-other-domain",
+        ),
+        (link("https://mybank.top/", "mybank.com »"), "link-text-names-other-domain"),
+        (link("https://evil.example/", "ｐａｙｐａｌ．ｃｏｍ"), "link-text-names-brand"),
+        (part("go to www.paypa1.com"), "link-look-alike-domain"),
+        (link("https://securepaypal.com/"), "link-brand-in-domain"),
         (link("https://paypa1.com/"), "link-look-alike-domain"),
         (link("https://rnicrosoft-login.com/"), "link-look-alike-domain"),
         (link("https://micosoft.com/"), "link-look-alike-domain"),
@@ -53,6 +62,8 @@ def test_deceptive_links_are_signals(body, signal):
         link("https://xn--mller-kva.de/"),
         link("https://пример.рф/"),
         link("https://finance.com/"),
+        link("https://revolution.org/"),
+        link("https://github.com/a", "Why we left Booking.com"),
         part("the radio is at http://192.168.10.2/"),
     ],
 )
@@ -64,12 +75,16 @@ def test_ordinary_links_are_not(body):
     ("sender", "signals"),
     [
         ('"help@mybank.com" <a@evil.example>', {"name-claims-other-domain"}),
+        ('"help@mybank.com" <a@mybank.top>', {"name-claims-other-domain"}),
+        ('"mybank.co.uk" <a@evil.example>', {"name-claims-other-domain"}),
+        ('"mybank\u200b.com" <a@evil.example>', {"name-claims-other-domain"}),
+        ("P a y P a l <a@evil.example>", {"name-claims-brand"}),
         ("PayPal Service <a@gmail.com>", {"name-claims-brand"}),
         ("PаyPаl <a@evil.example>", {"name-claims-brand"}),
         ("PayPal via Security <a@evil.example>", {"name-claims-brand"}),
         ("支付宝客服 <a@163.com>", {"name-claims-brand"}),
         ("Amazon's team <a@evil.example>", {"name-claims-brand"}),
-        ("PayPal.de <a@evil.example>", {"name-claims-brand"}),
+        ("PayPal.de <a@evil.example>", {"name-claims-brand", "name-claims-other-domain"}),
         ("京东客服 <a@163.com>", {"name-claims-brand"}),
         ("北京东方书店 <a@163.com>", set()),
         ("Start-Ups Weekly <a@news.org>", set()),
@@ -92,6 +107,17 @@ def test_a_link_to_the_real_brand_does_not_cover_for_another():
     assert "link-unrelated-to-claimed-brand" in read(body, "From: DHL <a@evil.example>").signals
 
 
+@pytest.mark.parametrize(("host", "imitates"), [("myc0rp.com", True), ("mycorp.de", False)])
+def test_a_sender_must_not_look_like_the_recipient(host, imitates):
+    signals = read(part("hello"), f"From: boss@{host}", "To: Ann <ann@mycorp.com>").signals
+    assert signals == ("sender-look-alike-domain",) * imitates
+
+
+def test_a_bare_address_in_an_sms_is_a_link():
+    assert Reader().read(b"see usps-parcel.top/a", "sms").signals == ("link-brand-in-domain",)
+    assert Reader().read(b"on netflix.maybe/maybe not", "sms").signals == ()
+
+
 def test_replies_diverted_to_freemail_are_a_signal():
     signals = read(part("hello"), "From: a@bank.org", "Reply-To: b@gmail.com").signals
     assert signals == ("replies-go-to-other-freemail",)
@@ -104,6 +130,8 @@ def test_only_trusted_authentication_results_count():
 
     assert signals("MX.site.org", "fail") == ("dmarc-fail",)
     assert signals("mx.site.org.evil.example", "fail") == signals("mx.site.org", "pass") == ()
+    assert signals("(a) mx.site.org(b)", "fail") == ("dmarc-fail",)
+    assert signals("mx.site.org", 'pass (i=1; dkim=fail) reason="; spf=fail" a=spf=fail') == ()
 
 
 def test_traits_come_from_visible_markup():

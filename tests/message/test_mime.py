@@ -70,6 +70,11 @@ def test_a_rare_label_that_does_not_fit_garbles_nothing(label):
     assert texts(part("~{ a+cheap pills", f"text/plain; charset={label}")) == ["~{ a+cheap pills"]
 
 
+@pytest.mark.parametrize("label", ["gb-2312", "GB_2312", "ms936"])
+def test_a_label_may_be_spelled_loosely(label):
+    assert texts(part("发票".encode("gbk"), f"text/plain; charset={label}")) == ["发票"]
+
+
 def test_a_comment_is_no_part_of_a_charset():
     assert texts(part("привет".encode("koi8-r"), "text/plain; charset=koi8-r(Rus)")) == ["привет"]
 
@@ -147,6 +152,7 @@ def test_preamble_and_epilogue_are_not_shown():
 
 def test_flowed_text_is_rejoined():
     assert texts(part("Via \r\ngra", "text/plain; format=flowed; delsp=yes")) == ["Viagra"]
+    assert texts(part("cheap \r\npills", "text/plain; delsp=yes")) == ["cheap \npills"]
 
 
 def test_signatures_are_not_words():
@@ -154,6 +160,8 @@ def test_signatures_are_not_words():
     armour += "-----END PGP SIGNATURE-----"
     clear = f"-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\nhello\n{armour}"
     assert texts(part(clear)) == ["hello"]
+    assert read(part(f"<pre>{clear}</pre>", "text/html")).text.split() == ["hello"]
+    assert texts(part(clear.partition("\nabcd")[0])) == ["hello"]
     signature = attachment(b"0\x82 signer", "application/pkcs7-signature", "smime.p7s")
     assert texts(multipart("signed", part("hello"), signature)) == ["hello"]
 

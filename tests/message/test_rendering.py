@@ -15,7 +15,7 @@ def test_text_that_clients_show_is_in_every_view(markup):
     assert [view.text for view in message.views] == ["offer\nsalt"]
 
 
-@pytest.mark.parametrize("markup", DOUBTFUL)
+@pytest.mark.parametrize("markup", DOUBTFUL, ids=lambda markup: markup[-80:])
 def test_text_that_only_some_clients_show_neither_escapes_nor_helps(markup):
     assert set(texts(html(f"<div>offer</div>{markup}"))) == {"offer", "offer\nsalt"}
 
@@ -35,6 +35,18 @@ def test_a_broken_comment_hides_nothing(splitter):
 @pytest.mark.parametrize("style", ["position:absolute;left:-9999px", "zoom:.01"])
 def test_text_that_may_be_hidden_leaves_a_word_whole_in_some_view(style):
     assert "Viagra" in texts(html(f'Via<span style="{style}">salt</span>gra'))
+
+
+@pytest.mark.parametrize("body", ["link=white", "link=white bgcolor=#0000ee text=white"])
+def test_the_colour_that_a_body_gives_its_links_is_doubtful(body):
+    assert set(texts(html(f'<body {body}>offer <a href="x">salt</a>'))) == {"offer", "offer salt"}
+
+
+@pytest.mark.parametrize(
+    "tag", ["bdo dir=RTL", 'b style="unicode-bidi:bidi-override;direction:rtl"']
+)
+def test_text_that_markup_turns_round_is_read_both_ways(tag):
+    assert texts(html(f"<p><{tag}>reffo</p>now")) == ["\u202ereffo\u202c\nnow", "reffo\nnow"]
 
 
 def test_blocks_break_lines_and_inline_tags_do_not():

@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from gateway.message.html.declarations import Declaration, Declarations
+from gateway.message.html.declarations import Declaration, Declarations, doubted, parse_declarations
 from gateway.message.html.values import MEDIUM, attribute_colour
 
-STYLING_ATTRIBUTES = frozenset(("hidden", "bgcolor", "background", "color", "size", "text"))
+_SVG_ATTRIBUTES = ("display", "visibility", "opacity", "fill-opacity", "font-size", "fill")
+STYLING_ATTRIBUTES = frozenset(
+    ("hidden", "popover", "bgcolor", "background", "color", "size", "text", "dir", *_SVG_ATTRIBUTES)
+)
 
 _NONE = Declaration("display", "none")
 _PERHAPS_SHOWN = (_NONE, Declaration("display", "block", doubtful=True))
@@ -21,10 +24,12 @@ TAG_DECLARATIONS: dict[str, Declarations] = {
         _PERHAPS_SHOWN,
     ),
     **dict.fromkeys(("noscript", "object", "details", "defs", "xml"), _PERHAPS_HIDDEN),
+    **dict.fromkeys(("svg", "marquee", "annotation"), _PERHAPS_HIDDEN),
     **dict.fromkeys(("desc", "metadata", "meter", "progress", "mphantom"), _PERHAPS_HIDDEN),
     **dict.fromkeys(("button", "textarea", "input"), _CONTROL),
     "select": _CONTROL + _PERHAPS_HIDDEN,
     "mark": (*_OWN_FONT[1:], Declaration("background-color", (1, 1, 0, 1))),
+    "bdo": (Declaration("unicode-bidi", True),),
     "a": (Declaration("color", (0, 0, 0.93, 1)),),
     # No style shows a template's content.
     "template": (_NONE._replace(important=True),),
@@ -36,13 +41,28 @@ _TAKE_BACKGROUND = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th"
 
 def attribute_declarations(tag: str, attributes: Mapping[str, str]) -> Declarations:
     get = attributes.get
-    hidden = (_NONE,) if "hidden" in attributes else ()
+    found = (_NONE,) if "hidden" in attributes else _PERHAPS_HIDDEN * ("popover" in attributes)
+    if get("dir", "").lower() == "rtl":
+        found += (Declaration("direction", True),)
     if tag == "font":
-        return hidden + _font(get("color", "")[:128], get("size", "")[:8])
+        return found + _font(get("color", "")[:128], get("size", "")[:8])
+    if tag in ("text", "tspan", "g"):
+        return found + _drawing(attributes)
     if tag not in _TAKE_BACKGROUND:
-        return hidden
+        return found
     text = _font(get("text", "")[:128], "") if tag == "body" else ()
-    return hidden + text + _background(get("bgcolor", "")[:128], bool(get("background")))
+    return found + text + _background(get("bgcolor", "")[:128], bool(get("background")))
+
+
+def link_declarations(body_attributes: Mapping[str, str]) -> Declarations:
+    """What <body link> gives each link. Webmail drops it."""
+    return doubted(_font(body_attributes.get("link", "")[:128], ""))
+
+
+def _drawing(attributes: Mapping[str, str]) -> Declarations:
+    """They are doubtful, since these tags may stand outside an SVG."""
+    block = ";".join(f"{name}:{attributes[name]}" for name in _SVG_ATTRIBUTES if name in attributes)
+    return doubted(parse_declarations(block.replace("fill:", "color:").replace("fill-", "")))
 
 
 @lru_cache(maxsize=1024)

@@ -14,6 +14,7 @@ from gateway.message.html.attributes import (
     TAG_DECLARATIONS,
     attribute_declarations,
     is_tracking_pixel,
+    link_declarations,
 )
 from gateway.message.html.declarations import Declarations, parse_declarations
 from gateway.message.html.look import EVERYWHERE, GONE, MOST, PAGE, Look, cascade
@@ -35,24 +36,27 @@ _CODE_TAGS = frozenset(("style", "script", "title"))
 # Inside these, browsers may take what looks like code for markup, or not apply it.
 _FOREIGN_TAGS = frozenset(("svg", "math", "select", "noscript", "template"))
 _SPECIAL_TAGS = _CODE_TAGS | _FOREIGN_TAGS | {"a", "area", "img", "image", "input", "form"}
-_SPECIAL_TAGS |= {"meta", "base"}
+_SPECIAL_TAGS |= {"meta", "base", "body"}
 _CONDITIONAL = re.compile(r"\[if [^\]]{0,200}\]>", re.I)
 _NOT_CONTENT = re.compile(r"<(xml|style)\b(?:[^<]++|<(?!/\1))*+", re.I)
 _LONGEST_TITLE = 300
+# libxml2 reports no more errors than this.
+_MOST_ERRORS = 100
+_BACKWARDS, _FORWARDS_AGAIN = "\u202e", "\u202c"
 _LONGEST_CACHED = 1000
 
 
 def _element(
     parent: Look, tag: str, style: str, matched: Matched, hints: Declarations
-) -> tuple[Look, str, int]:
-    """An element's look, the separator on either side of it, and the mask of its text."""
+) -> tuple[Look, str, int, bool]:
+    """An element's look, its separator, the mask of its text, and whether that runs backwards."""
     if tag in _CODE_TAGS:
-        return GONE, "", CODE
+        return GONE, "", CODE, False
     own = TAG_DECLARATIONS.get(tag, ()) + hints + matched.declarations + parse_declarations(style)
-    look, separator = cascade(parent, tag[:40], own)
+    look, separator, backwards = cascade(parent, tag[:40], own)
     # Browsers move text that is in no cell out in front of the table.
     moved = parent.text_shown & MOST if tag in TABLE_FRAME else 0
-    return look, separator, look.text_shown | moved
+    return look, separator, look.text_shown | moved, backwards
 
 
 _element_cached = lru_cache(maxsize=4096)(_element)
@@ -72,7 +76,8 @@ class RenderingBuilder(LXMLTreeBuilder):
     def feed(self, markup: Any) -> None:
         super().feed(markup)
         mismatch = etree.ErrorTypes.ERR_TAG_NAME_MISMATCH
-        if any(error.type == mismatch for error in self.parser.feed_error_log):
+        errors = self.parser.feed_error_log
+        if len(errors) >= _MOST_ERRORS or any(error.type == mismatch for error in errors):
             self.target.misnested = True
 
 
@@ -102,6 +107,8 @@ class Recorder:
         self._link: tuple[str, int] | None = None
         self._code = ("", 0)
         self._foreign = False
+        self._link_hints: Declarations = ()
+        self._backwards_depth = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         opened = self._open
@@ -121,7 +128,9 @@ class Recorder:
         element = _element_cached if len(style) + len(tag) < _LONGEST_CACHED else _element
         # Only a link has a link's colour.
         drawn_as = "span" if tag == "a" and "href" not in attributes else tag
-        look, separator, mask = element(parent, drawn_as, style, matched, hints)
+        if drawn_as == "a":
+            hints = self._link_hints + hints
+        look, separator, mask, backwards = element(parent, drawn_as, style, matched, hints)
         if mask != parent_mask:
             self.spans.append((len(self.pieces), mask, True))
         if not look.text_shown & parent_mask & MOST and mask != CODE and not self.misnested:
@@ -129,6 +138,9 @@ class Recorder:
         if separator:
             self.data(separator)
         opened.append((look, separator, mask, context, tag))
+        if backwards and not self._backwards_depth:
+            self._backwards_depth = len(opened)
+            self._turn(_BACKWARDS, mask)
         if tag in _SPECIAL_TAGS:
             self._start_special(tag, attributes, look, mask)
         if len(opened) > self._deepest:
@@ -147,6 +159,8 @@ class Recorder:
         elif tag in ("img", "image"):
             if look.shown and not is_tracking_pixel(attributes):
                 self._image(get("src", ""), get("alt", ""), look.shown, mask)
+        elif tag == "body":
+            self._link_hints = link_declarations(attributes)
         elif tag == "meta":
             if get("http-equiv", "").lower() == "refresh":
                 self._feature("refresh", get("content", "").partition("=")[2], EVERYWHERE)
@@ -162,6 +176,12 @@ class Recorder:
             self._foreign = True
         else:
             self._feature(tag, get("action") or get("href", ""), look.shown)
+
+    def _turn(self, control: str, mask: int) -> None:
+        """Folding turns the text round. Not every client does, so MOST leaves it as written."""
+        position = len(self.pieces)
+        self.data(control)
+        self.spans += ((position, mask & ~MOST or CODE, True), (position + 1, mask, False))
 
     def _feature(self, kind: str, address: str, mask: int) -> None:
         self.features.append((kind, address, mask, len(self.pieces)))
@@ -189,6 +209,9 @@ class Recorder:
         if len(opened) == 1:
             return
         _look, separator, mask, _context, tag = opened.pop()
+        if len(opened) < self._backwards_depth:
+            self._backwards_depth = 0
+            self._turn(_FORWARDS_AGAIN, mask)
         if separator:
             self.data(separator)
         if mask != opened[-1][2]:

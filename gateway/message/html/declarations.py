@@ -72,6 +72,8 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "clip": _clips_all,
     "clip-path": _clips_all,
     "transform": _transforms_away,
+    "unicode-bidi": lambda value: value.endswith("override"),
+    "direction": lambda value: value == "rtl",
     "mso-hide": lambda value: value == "all",
     **dict.fromkeys(("overflow-x", "overflow-y"), _CLIPS.get),
     **dict.fromkeys(("width", "max-width", "min-width"), values.length),
@@ -81,16 +83,22 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("padding-top", "padding-bottom"), values.length),
 }
 # Properties that some clients apply, by the one that has much the same effect.
-_ALIASES = {"-webkit-text-fill-color": "color", "-webkit-text-stroke": "text-shadow"}
+_ALIASES = {"-webkit-text-fill-color": "color", "block-size": "height", "inline-size": "width"}
+_ALIASES |= {"max-block-size": "max-height", "max-inline-size": "max-width"}
+_ALIASES |= dict.fromkeys(("-webkit-text-stroke", "-webkit-text-stroke-width"), "text-shadow")
 _ALIASES |= dict.fromkeys(("background-clip", "-webkit-background-clip"), "text-shadow")
 _ANIMATIONS = ("animation", "animation-name", "-webkit-animation")
 _FADES_IN = (Declaration("opacity", 1.0, True, True), Declaration("visibility", True, True, True))
 _SHORTHANDS = ("background", "margin", "padding", "overflow", "all")
 _RELEVANT = frozenset((*_PARSERS, *_ALIASES, *_ANIMATIONS, *_SHORTHANDS, *effects.PROPERTIES))
+_RELEVANT |= {"line-height"}
 OFFSETS = ("left", "top", "right", "margin-left", "margin-top", "text-indent")
 _RESET_BY_ALL = ("display", "color", "font-size", "visibility", "opacity")
 _MAY_REVEAL = (Declaration("has-effect", True, doubtful=True),)
 _MAY_HIDE = (Declaration("display", "none", important=True, doubtful=True),)
+_MAY_BE_FLAT = (Declaration("max-height", True, doubtful=True),)
+_FLAT_LINE = re.compile(r"(?:0|0?\.0\d*+)[a-z%]*+|[12]p[xt]")
+_FIRST_STOP = re.compile(r"gradient\(.{0,40}?(#\w++|rgba?\([^()]*+\)|\b(?:black|white)\b)")
 
 
 def unescape(text: str) -> str:
@@ -99,6 +107,11 @@ def unescape(text: str) -> str:
         return chr(code) if 0 < code < 0xD800 or 0xE000 <= code < 0x110000 else "\ufffd"
 
     return _ESCAPE.sub(character, text) if "\\" in text else text
+
+
+@lru_cache(maxsize=2048)
+def doubted(declarations: Declarations) -> Declarations:
+    return tuple(each._replace(doubtful=True) for each in declarations)
 
 
 def parse_declarations(block: str) -> Declarations:
@@ -130,13 +143,17 @@ def _declaration(text: str) -> Declarations:
     if name not in _RELEVANT:
         return ()
     if name in _ANIMATIONS:
-        return _FADES_IN
+        return _FADES_IN + _MAY_HIDE * ("forwards" in value)
     value, important = _IMPORTANT.subn("", unescape(_SPACE.sub(" ", value).strip(" ")))
+    if name == "line-height":
+        return _MAY_BE_FLAT if _FLAT_LINE.fullmatch(value) else ()
     found = tuple(
         declaration._replace(important=bool(important))
         for longhand, part in _longhands(name, value)
         for declaration in _longhand(_ALIASES.get(longhand, longhand), part, name in _ALIASES)
     )
+    if name.startswith("background") and (stop := _FIRST_STOP.search(value)):
+        found += _longhand("background-color", stop[1], doubtful=True)
     if name not in effects.PROPERTIES or (name == "transform" and _transforms_away(value)):
         return found
     reveals, hides = effects.may_reveal(name, value), effects.may_hide(name, value)
@@ -185,10 +202,16 @@ def _longhand(name: str, text: str, doubtful: bool) -> Declarations:
     # Only whether a length is far or tiny matters, and fewer distinct values cache better.
     if name == "font":
         name = "font-size"
+    elif isinstance(value, Keyword):
+        pass
     elif name in OFFSETS:
-        value = value if isinstance(value, Keyword) else value <= -500 or 2000 <= value < inf
-    elif name.startswith(("padding", "min-")) or name.endswith(("width", "height")):
-        value = value if isinstance(value, Keyword) else bool(0 <= value <= 2)
+        # Whether a middling offset leaves the screen depends on where the box was.
+        doubtful = doubtful or -500 < value <= -100 or 800 <= value < 2000
+        value = value <= -100 or 800 <= value < inf
+    elif name.startswith(("padding", "min-")):
+        value = 0 <= value <= 2
+    elif name.endswith(("width", "height")):
+        value, doubtful = 0 <= value <= 5, doubtful or 2 < value <= 5
     return (Declaration(name, value, doubtful=doubtful or name == "mso-hide"),)
 
 

@@ -4,11 +4,17 @@ import re
 
 _SHRINKS = r"(?<![\d.])(?:0?\.[0-2]|0(?![\d.])|[12]?\d%)"
 _MOVES_FAR = r"(?<![\d.])\d{3}"
+_TRANSFORMS_AWAY = rf"scale.*{_SHRINKS}|translate.*{_MOVES_FAR}|matrix|rotate(?:[xy]|3d)"
 _HIDING_VALUES = {
     "content-visibility": "hidden",
-    "filter": rf"opacity\( ?{_SHRINKS}|blur\( ?\d\d",
-    "transform": rf"scale.*{_SHRINKS}|translate.*{_MOVES_FAR}|matrix|rotate(?:[xy]|3d)",
+    "contain": "^(?:strict|size)",
+    "display": "table-column",
+    "filter": rf"opacity[(=] ?{_SHRINKS}|blur\( ?\d\d",
+    "letter-spacing": r"^-(?:(?:[1-9]|0?\.[4-9])[\d.]*r?em|[5-9]|\d\d)",
     "clip-path": r"polygon|path|ellipse|[5-9]\d%|100%",
+    **dict.fromkeys(("transform", "-webkit-transform"), _TRANSFORMS_AWAY),
+    **dict.fromkeys(("background", "background-color"), "currentcolor"),
+    **dict.fromkeys(("mask", "mask-image", "-webkit-mask", "-webkit-mask-image"), r"\("),
     **dict.fromkeys(("zoom", "scale"), _SHRINKS),
     **dict.fromkeys(("translate", "inset", "bottom", "margin-inline-start"), _MOVES_FAR),
 }

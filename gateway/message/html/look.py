@@ -32,7 +32,8 @@ _EXTREMES: dict[str, tuple[Any, Any]] = {
     "position": ("out", "static"),
 }
 _REVEAL_WHEN_TRUE = ("background-image", "text-shadow", "has-effect")
-_VARY_BY_RENDERING = (*_REVEAL_WHEN_TRUE, *OFFSETS, "position", "transform", "clip-path")
+_CLIPPING = ("clip-path", "overflow-x", "overflow-y")
+_VARY_BY_RENDERING = (*_REVEAL_WHEN_TRUE, *OFFSETS, *_CLIPPING, "position", "transform")
 
 
 class Style(NamedTuple):
@@ -83,8 +84,8 @@ GONE = _look((None,) * len(RENDERINGS))
 
 
 @lru_cache(maxsize=4096)
-def cascade(parent: Look, tag: str, declarations: Declarations) -> tuple[Look, str]:
-    """The element's look, and what separates it from its neighbours. Later declarations win."""
+def cascade(parent: Look, tag: str, declarations: Declarations) -> tuple[Look, str, bool]:
+    """An element's look, its separator, and whether it runs backwards. Later declarations win."""
     ordered = sorted(declarations, key=lambda declaration: declaration.important)
     sure = {each.name: each.value for each in ordered if not each.doubtful}
     in_doubt = any(each.doubtful for each in ordered)
@@ -100,7 +101,8 @@ def cascade(parent: Look, tag: str, declarations: Declarations) -> tuple[Look, s
     display = sure.get("display")
     if not isinstance(display, str) or display == "none":
         display = DEFAULT_DISPLAY.get(tag, "inline")
-    return _look(styles), _SEPARATORS.get(display, "")
+    backwards = sure.get("unicode-bidi") is True and sure.get("direction") is True
+    return _look(styles), _SEPARATORS.get(display, ""), backwards
 
 
 def _winners(declarations: list[Declaration], rendering: int) -> dict[str, Any]:
@@ -141,7 +143,7 @@ def _inherit(parent: Style, tag: str, declared: dict[str, Any], rendering: int) 
         # Without a doctype, and in Outlook, a table does not inherit its font.
         parent = _legible(parent)
     pixels, ems = own.get("font-size", (0, 1))
-    out_of_sight = parent.out_of_sight or _is_collapsed(own, tag, display)
+    out_of_sight = parent.out_of_sight or _is_collapsed(own, tag, display, rendering)
     has_effect = False
     if rendering == MOST:
         # A box that is placed freely may leave what clips it or lies behind it.
@@ -180,14 +182,16 @@ def _background(behind: Colour | None, own: dict[str, Any], rendering: int) -> C
     return behind and over(colour, behind)
 
 
-def _is_collapsed(own: dict[str, Any], tag: str, display: str) -> bool:
+def _is_collapsed(own: dict[str, Any], tag: str, display: str, rendering: int) -> bool:
     get = own.get
-    # Sizes do not apply to inline boxes, and tables grow to fit.
-    if display in ("cell", "table") or (tag in ("table", "tbody", "tr") and "display" not in own):
+    # Tables grow to fit.
+    if display == "table" or (tag in ("table", "tbody", "tr") and "display" not in own):
         return False
-    if display == "inline" and get("position") != "out":
+    # Sizes do not apply to an inline box, unless it floats or its parent is a flex box or a grid.
+    is_loose = display == "cell" or (display == "inline" and get("position") != "out")
+    if is_loose and (rendering != LEAST or tag == "img"):
         return False
-    flat = (get("height") or get("max-height")) and get("min-height", True)
+    flat = (get("height") or get("max-height")) and get("min-height", True) and display != "cell"
     narrow = (get("width") or get("max-width")) and get("min-width", True)
     if tag == "img":
         return bool(flat or narrow)
@@ -204,5 +208,6 @@ def _is_moved_away(own: dict[str, Any], display: str) -> bool:
         return True
     if position != "static" and (get("left") or get("top") or get("right")):
         return True
-    is_box = display not in ("inline", "cell")
-    return is_box and bool(get("margin-left") or get("margin-top") or get("transform"))
+    if display == "inline":
+        return bool(get("margin-left"))
+    return display != "cell" and bool(get("margin-left") or get("margin-top") or get("transform"))

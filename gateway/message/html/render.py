@@ -27,6 +27,8 @@ _MEDIA = re.compile(r"""\bmedia\s*+=\s*+(?:"([^"]*+)|'([^']*+)|(\S*+))""", re.I)
 _LINE_ENDS = re.compile(r"\0[\0 ]*+")
 _MARKUP = re.compile(r"<[^<>]*+>|&nbsp;|&#?\w{1,8};")
 _WORD = re.compile(r"[^\W\d_]{2}")
+# Outlook may draw a shape behind text that has no contrast elsewhere.
+_OUTLOOK_SHAPES = "*{text-shadow:0 0}"
 
 # Each sheet's source and media.
 StyleSheets = list[tuple[str, str]]
@@ -55,7 +57,8 @@ class Page:
     own_hidden: str
 
 
-def render(markup: str, limits: Limits, may_quote: bool = False) -> Page:
+def render(markup: str, limits: Limits, may_quote: bool, light: bool) -> Page:
+    """If `light`, raises Heavy where style rules would take long to match."""
     recorder = QuoteRecorder if may_quote else Recorder
     limits.check("html_elements", markup.count("<") // 2)
     markup = as_browsers_nest(markup)
@@ -63,10 +66,10 @@ def render(markup: str, limits: Limits, may_quote: bool = False) -> Page:
     # Rules apply to what comes before them too, so they are found ahead of the parse. That guess
     # can be wrong, as when a <style> sits in an attribute, and then we parse again.
     guessed, conditional = _style_sheets(markup)
-    sheet = _sheet(guessed + conditional, limits)
+    sheet = _sheet(guessed + conditional, Sheet(limits, light))
     record = _record(markup, recorder(limits, sheet))
     if _squeezed(record.style_sheets) != _squeezed(guessed):
-        sheet = _sheet(record.style_sheets + conditional, limits)
+        sheet = _sheet(record.style_sheets + conditional, Sheet(limits, light))
         record = _record(markup, recorder(limits, sheet))
 
     hidden = _hidden_text(record, _anywhere)
@@ -106,6 +109,8 @@ def _style_sheets(markup: str) -> tuple[StyleSheets, StyleSheets]:
             plain.append((style[2], _media(style[1])))
         elif markup.startswith("<!--[if", opened):
             conditional.append((style[2], SOME_CLIENTS))
+    if "fillcolor" in markup or "<v:fill" in markup:
+        conditional.append((_OUTLOOK_SHAPES, SOME_CLIENTS))
     return plain, conditional
 
 
@@ -118,8 +123,7 @@ def _squeezed(style_sheets: StyleSheets) -> StyleSheets:
     return [(css.replace("\r", "").replace("\n", ""), media) for css, media in style_sheets]
 
 
-def _sheet(style_sheets: StyleSheets, limits: Limits) -> Sheet:
-    sheet = Sheet(limits)
+def _sheet(style_sheets: StyleSheets, sheet: Sheet) -> Sheet:
     for css, media in style_sheets:
         sheet.add(css, media)
     return sheet

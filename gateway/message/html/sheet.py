@@ -14,12 +14,13 @@ from gateway.message.html.declarations import (
     STRING,
     Declaration,
     Declarations,
+    doubted,
     parse_declarations,
     unescape,
 )
 from gateway.message.html.look import conceals
 from gateway.message.html.selectors import Selector, Step, parse_selectors
-from gateway.message.limits import Limits
+from gateway.message.limits import Heavy, Limits
 
 _COMMENTS = re.compile(rf"(\\.|{STRING})|{COMMENT}|<!--|-->", re.S)
 _UP_TO_BRACE = re.compile(rf"((?:[^{{}}\"'\\]++|\\.?|{STRING})*+)([{{}}]|\Z)", re.S)
@@ -29,6 +30,7 @@ _WIDTH_QUERY = re.compile(r"(?:(?:only )?(?:screen|all) and )?\(min-width ?: ?(\
 # Stands for the media of a sheet that not every client applies.
 SOME_CLIENTS = "some clients"
 _PHONE_WIDTH = 320
+_LIGHT_WORK = 10_000
 
 
 Context = frozenset[Step]
@@ -46,8 +48,9 @@ NO_RULES = _shared(())
 
 
 class Sheet:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, light: bool = False) -> None:
         self._limits = limits
+        self._light = light
         self._steps: dict[str, dict[Step, None]] = {}
         self._rules: dict[Step, list[tuple[tuple[int, ...], Declarations]]] = {}
         self._matched: dict[tuple[object, ...], tuple[Context, Matched]] = {}
@@ -71,11 +74,13 @@ class Sheet:
     def _spend(self, work: int) -> None:
         self._work += work
         self._limits.check("style_matches", self._work)
+        if self._light and self._work > _LIGHT_WORK:
+            raise Heavy
 
     def _add_rule(self, selector: Selector, declarations: Declarations, doubtful: bool) -> None:
         self._spend(len(selector.steps))
         if doubtful:
-            declarations = _doubted(declarations)
+            declarations = doubted(declarations)
         for step in selector.steps:
             # Any one key finds the step. Classes and ids sort first, and are the rarest.
             self._steps.setdefault(min(step.keys, default="*"), {})[step] = None
@@ -126,11 +131,6 @@ class Sheet:
                 latest.pop(contest, None)
                 latest[contest] = each
         return frozenset(inner), _shared(tuple(latest.values()))
-
-
-@lru_cache(maxsize=2048)
-def _doubted(declarations: Declarations) -> Declarations:
-    return tuple(each._replace(doubtful=True) for each in declarations)
 
 
 def _is_conditional(media: str) -> bool:
