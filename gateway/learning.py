@@ -15,7 +15,7 @@ from typing import Literal
 from gateway.corrections import Corrections
 from gateway.likeness import Likeness
 from gateway.message import Channel, LimitExceeded, Reader
-from gateway.message.headers import split_message
+from gateway.message.headers import header_block
 from gateway.reading_apart import read_apart
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.store.database import Database
@@ -128,7 +128,7 @@ def daily_batch(via: str) -> str:
 
 def _read(reader: Reader, lesson: Lesson) -> _Read:
     specimen = Specimen.of(lesson.raw, read_apart(reader, lesson.raw, lesson.channel))
-    head = split_message(lesson.raw)[0] if lesson.channel == "mail" else b""
+    head = header_block(lesson.raw) if lesson.channel == "mail" else b""
     is_judged = _OUR_MODEL.search(head) and not _OBSERVED.search(head)
     tagged = bool(_SPAM_FLAG.search(head)) if is_judged else None
     return _Read(specimen, lesson.spam, tagged)

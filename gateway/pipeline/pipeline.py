@@ -11,7 +11,7 @@ from gateway.envelope import Envelope
 from gateway.events import log_event
 from gateway.judge import Judge
 from gateway.message import Channel
-from gateway.message.headers import decode_words, field_text, split_message
+from gateway.message.headers import decode_words, field_text, header_block
 from gateway.message.sender import parse_sender
 from gateway.pipeline.assessment import Assessment
 from gateway.pipeline.authorship import KeyLookup, has_one_author, signed_by_author, vouched_for
@@ -139,7 +139,7 @@ class Pipeline:
         return decisions
 
     def _is_genuine(self, raw: bytes, author: str, envelope: Envelope) -> bool:
-        head, _ = split_message(raw)
+        head = header_block(raw)
         if not has_one_author(head):
             return False
         if envelope.client.via_trusted_hop and vouched_for(head, author, self.trusted_hosts):
@@ -151,7 +151,7 @@ def _summary(raw: bytes, channel: Channel, verdict: Verdict | None) -> tuple[str
     """The author, subject and Message-ID, also of a message that was not read."""
     if verdict and (message := verdict.message):
         return message.sender, message.subject, message.message_id
-    head = split_message(raw[:_HEADER_GLANCE])[0] if channel == "mail" else b""
+    head = header_block(raw[:_HEADER_GLANCE]) if channel == "mail" else b""
     author, subject, message_id = (
         field_text(b":" + next(iter(header_values(head, name)), b""))
         for name in ("From", "Subject", "Message-ID")

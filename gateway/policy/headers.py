@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from gateway.message.headers import split_message
+from gateway.message.headers import header_block
 
 OWN_HEADERS = ("X-Hauberk-Model", "X-Hauberk-Observed", "X-Hauberk-Released")
 SPAM_HEADERS = ("X-Spam-Status", "X-Spam-Level", "X-Spam-Flag")
@@ -56,7 +56,7 @@ class HeaderChanges:
         """The changed message, with new lines ending as its own do. `above` goes first."""
         first_end = raw.find(b"\n")
         newline = b"\n" if first_end >= 0 and not raw.endswith(b"\r", 0, first_end) else b"\r\n"
-        block, _ = split_message(raw)
+        block = header_block(raw)
         added = [f"{name}: {value}".encode() + newline for name, value in self.add]
         kept = b"\n" + block
         if self.remove:
