@@ -3,7 +3,8 @@
 import asyncio
 import re
 import ssl
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import NamedTuple, cast
 
 _LINE = re.compile(rb"([2-5]\d\d)(?:([ -])([^\r\n]*))?\r?\n")
@@ -37,12 +38,20 @@ class Connection(asyncio.Protocol):
         self._answers: list[Answer] = []
         self._wanted = 1  # the greeting
         self._waiter: asyncio.Future[None] | None = None
+        self._is_congested = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._fail("it closed the connection")
+
+    def pause_writing(self) -> None:
+        self._is_congested = True
+
+    def resume_writing(self) -> None:
+        self._is_congested = False
+        self._wake()
 
     def data_received(self, data: bytes) -> None:
         buffer, position = self._buffer + data, 0
@@ -58,31 +67,35 @@ class Connection(asyncio.Protocol):
             self._fail("it does not speak SMTP")
         elif len(self._answers) > self._wanted:
             # A reply that nothing asked for must never be taken for the next command's.
-            self._fail(f"it said, unasked: {self._answers.pop()}")
+            self._fail(f"it said, unasked: {self._answers[self._wanted]}")
+            del self._answers[self._wanted :]
         elif len(self._answers) == self._wanted:
             self._wake()
 
     async def answers(self, seconds: float) -> list[Answer]:
         """The replies that are due, or as many as came before the connection failed."""
-        if len(self._answers) < self._wanted and not self.failure:
-            self._waiter = self._loop.create_future()
-            timer = self._loop.call_later(seconds, self._time_out)
-            try:
-                await self._waiter
-            except asyncio.CancelledError:
-                self._fail("we gave up waiting")
-                raise
-            finally:
-                timer.cancel()
+        while len(self._answers) < self._wanted and not self.failure:
+            await self._wait(seconds)
         answers, self._answers, self._wanted = self._answers[: self._wanted], [], 0
         return answers
 
-    async def send(self, data: bytes, replies: int, seconds: float) -> list[Answer]:
-        if self.failure or self.transport.is_closing():
-            self._fail("it closed the connection")
-            return []
+    async def send(self, blocks: Iterable[bytes], replies: int, seconds: float) -> list[Answer]:
+        """The time is for each block, so a slow link takes a large message (RFC 5321 4.5.3.2)."""
         self._wanted = replies
-        self.transport.write(data)
+        try:
+            for number, block in enumerate(blocks):
+                if number:
+                    await asyncio.sleep(0)  # for other mail
+                while self._is_congested and not self.failure:
+                    await self._wait(seconds)
+                if self.failure or self.transport.is_closing():
+                    self._fail("it closed the connection")
+                    # What it did not get in full, it can only have refused.
+                    return list(takewhile(lambda each: each.code >= 400, await self.answers(0)))
+                self.transport.write(block)
+        except BaseException:
+            self._fail("we gave up sending")
+            raise
         return await self.answers(seconds)
 
     async def ask(self, commands: Sequence[str]) -> list[Answer]:
@@ -91,7 +104,8 @@ class Connection(asyncio.Protocol):
         answers: list[Answer] = []
         for start in range(0, len(commands), step):
             batch = commands[start : start + step]
-            answers += await self.send("\r\n".join((*batch, "")).encode(), len(batch), self.timeout)
+            group = "\r\n".join((*batch, "")).encode()
+            answers += await self.send((group,), len(batch), self.timeout)
             for answer in answers[start:]:
                 if answer.code == 421:
                     self._fail("it is closing the connection")
@@ -104,7 +118,9 @@ class Connection(asyncio.Protocol):
         # Whatever came before the handshake could have been put there by anyone.
         if self._buffer or self._lines or self.failure:
             raise HopFailure("it sent more after agreeing to STARTTLS")
-        secured = await self._loop.start_tls(self.transport, self, context, server_hostname=name)
+        secured = await self._loop.start_tls(
+            self.transport, self, context, server_hostname=name, ssl_handshake_timeout=self.timeout
+        )
         self.transport = cast(asyncio.Transport, secured)
 
     def quit(self) -> None:
@@ -115,6 +131,17 @@ class Connection(asyncio.Protocol):
 
     def abort(self) -> None:
         self._fail("we closed the connection")
+
+    async def _wait(self, seconds: float) -> None:
+        self._waiter = self._loop.create_future()
+        timer = self._loop.call_later(seconds, self._time_out)
+        try:
+            await self._waiter
+        except asyncio.CancelledError:
+            self._fail("we gave up waiting")
+            raise
+        finally:
+            timer.cancel()
 
     def _time_out(self) -> None:
         self.timed_out = True

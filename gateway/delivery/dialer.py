@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import socket
 import ssl
 from functools import cached_property
 
@@ -12,6 +11,7 @@ from gateway.endpoint import Endpoint
 from gateway.envelope import Client
 from gateway.smtp.forwarding import client_commands
 from gateway.smtp.settings import HopSettings
+from gateway.smtp.trace import address_literal
 
 _CONNECT_SECONDS = 15
 
@@ -23,15 +23,15 @@ class Dialer:
         self._instance = instance
 
     async def dial(self, endpoint: Endpoint, client: Client) -> Connection:
-        connection = Connection(self._settings.command_timeout)
+        connection = Connection(self._settings.patience)
         try:
-            async with asyncio.timeout(min(_CONNECT_SECONDS, self._settings.timeout)):
+            async with asyncio.timeout(min(_CONNECT_SECONDS, connection.timeout)):
                 await self._connect(connection, endpoint, client)
-                try:
-                    await self._introduce(connection, endpoint, client)
-                except BaseException:
-                    connection.abort()
-                    raise
+            try:
+                await self._introduce(connection, endpoint, client)
+            except BaseException:
+                connection.abort()
+                raise
         except TimeoutError:
             raise HopFailure("it did not answer in time") from None
         except ssl.SSLError as error:
@@ -59,18 +59,23 @@ class Dialer:
             raise HopFailure(connection.failure)
         if self._instance in str(_expect(greeting[0], 220, "the connection")):
             raise HopFailure("it is this gateway itself, which would be a mail loop")
-        await self._hello(connection, self._hostname)
+        await self._hello(connection)
         may_encrypt = settings.tls == "auto" and not endpoint.is_local
         if settings.tls == "starttls" or (may_encrypt and "STARTTLS" in connection.extensions):
-            await _require(connection, "STARTTLS", 220)
-            await connection.start_tls(self._tls, name)
-            await self._hello(connection, self._hostname)
+            (answer,) = await connection.ask(["STARTTLS"])
+            # To "auto", a hop that refuses is like one that does not offer (RFC 3207 4).
+            if settings.verifies or answer.code < 400:
+                _expect(answer, 220, "STARTTLS")
+                await connection.start_tls(self._tls, name)
+                await self._hello(connection)
         if settings.client_info == "xclient" and client.address:
             await self._impersonate(connection, client)
         if settings.username is not None and settings.password is not None:
             await _log_in(connection, settings.username, settings.password.get_secret_value())
 
-    async def _hello(self, connection: Connection, name: str) -> None:
+    async def _hello(self, connection: Connection, name: str = "") -> None:
+        # A name must be fully qualified (RFC 5321 4.1.4). A hop that checks would bounce all mail.
+        name = name or (self._hostname if "." in self._hostname else _own_literal(connection))
         verb = "LHLO" if self._settings.protocol == "lmtp" else "EHLO"
         (answer,) = await connection.ask([f"{verb} {name}"])
         if answer.code >= 500 and verb == "EHLO":
@@ -83,8 +88,8 @@ class Dialer:
         if "ADDR" not in attributes:
             raise HopFailure("it does not offer XCLIENT to us")
         for command in client_commands("XCLIENT", client, attributes):
-            await _require(connection, command, 220)
-        await self._hello(connection, client.helo or self._hostname)
+            _expect((await connection.ask([command]))[0], 220, "XCLIENT")
+        await self._hello(connection, client.helo)
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -111,10 +116,6 @@ async def _log_in(connection: Connection, username: str, password: str) -> None:
         _expect((await connection.ask([command]))[0], code, "our login")
 
 
-async def _require(connection: Connection, command: str, code: int) -> None:
-    _expect((await connection.ask([command]))[0], code, command.partition(" ")[0])
-
-
 def _expect(answer: Answer, code: int, what: str) -> Answer:
     # Even a 5xx here is a fault of the set-up and not of the message, so the sender must retry.
     if answer.code != code:
@@ -122,11 +123,19 @@ def _expect(answer: Answer, code: int, what: str) -> Answer:
     return answer
 
 
+def _ends(connection: Connection) -> tuple[tuple[str, int], tuple[str, int]]:
+    """Our address and the hop's."""
+    ours, theirs = map(connection.transport.get_extra_info, ("sockname", "peername"))
+    return (ours, theirs) if isinstance(ours, tuple) else (("127.0.0.1", 25), ("127.0.0.1", 25))
+
+
+def _own_literal(connection: Connection) -> str:
+    return address_literal(_ends(connection)[0][0].partition("%")[0])
+
+
 def _proxy_header(connection: Connection, client: Client) -> bytes:
     """Version 1, in which both addresses are of one family."""
-    ours, theirs = map(connection.transport.get_extra_info, ("sockname", "peername"))
-    if connection.transport.get_extra_info("socket").family == socket.AF_UNIX:
-        ours = theirs = ("127.0.0.1", 25)
+    ours, theirs = _ends(connection)
     source = parse_ip(client.address) or parse_ip(ours[0])
     target = parse_ip(theirs[0])
     assert source is not None and target is not None

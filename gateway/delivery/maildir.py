@@ -43,7 +43,7 @@ class _Delivery:
         lines = [f"Return-Path: <{self._sender}>\r\n"]
         lines += [f"Delivered-To: {recipient}\r\n" for recipient in self._recipients]
         try:
-            name = await asyncio.to_thread(self._write, "".join(lines).encode() + content)
+            name = await asyncio.to_thread(self._write, "".join(lines).encode(), content)
             reply = Reply(250, f"2.0.0 Delivered to the Maildir as {name}")
         except OSError as error:
             reply = Reply(451, f"4.3.0 The Maildir cannot be written: {error.strerror}")
@@ -52,14 +52,14 @@ class _Delivery:
     def abort(self) -> None:
         pass
 
-    def _write(self, content: bytes) -> str:
-        for part in ("tmp", "new", "cur"):
-            (self._folder / part).mkdir(mode=0o700, parents=True, exist_ok=True)
+    def _write(self, *parts: bytes) -> str:
+        for each in ("tmp", "new", "cur"):
+            (self._folder / each).mkdir(mode=0o700, parents=True, exist_ok=True)
         name = f"{time.time():.6f}.{uuid.uuid4().hex}.hauberk"
         draft = self._folder / "tmp" / name
         try:
             with draft.open("xb") as file:
-                file.write(content)
+                file.writelines(parts)
                 file.flush()
                 os.fsync(file.fileno())
             draft.rename(self._folder / "new" / name)

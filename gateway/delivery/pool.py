@@ -54,7 +54,7 @@ class Pool:
         """The owner's line if it is still here, or another. Hand it back with `put`."""
         if self._turns.locked():
             try:
-                await asyncio.wait_for(self._turns.acquire(), self._settings.command_timeout)
+                await asyncio.wait_for(self._turns.acquire(), self._settings.patience)
             except TimeoutError:
                 raise HopFailure("every connection to it is busy") from None
         else:

@@ -12,7 +12,7 @@ from gateway.delivery.hop import EVERY_EXTENSION, Extensions
 from gateway.delivery.pool import Line, Pool
 from gateway.envelope import Client, Envelope
 from gateway.reply import Refusal, Reply, reply_safe
-from gateway.smtp.content import LARGE, to_wire
+from gateway.smtp.content import to_wire
 from gateway.smtp.forwarding import client_commands
 from gateway.smtp.settings import HopSettings
 
@@ -60,6 +60,8 @@ class SmtpHop:
 
 def common_extensions(offers: list[Extensions]) -> Extensions:
     common = {name: "" for name in EVERY_EXTENSION if all(name in offer for offer in offers)}
+    if "8BITMIME" not in common:
+        common.pop("SMTPUTF8", None)  # RFC 6531 3.1
     sizes = [int(size) for offer in offers if (size := offer.get("SIZE", "")).isdecimal()]
     if any(sizes):
         common["SIZE"] = str(min(filter(None, sizes)))
@@ -89,9 +91,6 @@ class _Delivery:
         return reply
 
     async def commit(self, content: bytes, *, partly: bool = False) -> dict[str, Reply]:
-        wire = (
-            await asyncio.to_thread(to_wire, content) if len(content) > LARGE else to_wire(content)
-        )
         try:
             line = await self._catch_up(data="partly" if partly else "wholly")
         except Refusal as refusal:
@@ -101,7 +100,7 @@ class _Delivery:
         line.owner = None
         try:
             if accepted:
-                replies.update(await self._send(line, accepted, wire))
+                replies.update(await self._send(line, accepted, content))
             return replies
         finally:
             self._pool.put(line)
@@ -157,7 +156,9 @@ class _Delivery:
         for to, answer in zip(new, answers[len(opening) :], strict=True):
             reply = _passed_on(answer)
             # Old servers say 552 for too many recipients, which is temporary (RFC 5321 4.5.3.1.10).
-            if reply.code == 552 and reply.text.startswith(("5.0.0", "5.5.3")):
+            # To the first, it is about the size (RFC 1870 6.4).
+            may_be_full = reply.code == 552 and reply.text.startswith(("5.0.0", "5.5.3"))
+            if may_be_full and any(each.ok for each in self._replies.values()):
                 reply = Reply(452, f"4.5.3{reply.text[5:]}")
             self._replies[to] = reply
             line.shareable &= reply.ok
@@ -182,11 +183,11 @@ class _Delivery:
             if answer.code != 354:
                 raise HopFailure(f"its reply to DATA was: {answer}")
 
-    async def _send(self, line: Line, accepted: list[str], wire: bytes) -> dict[str, Reply]:
+    async def _send(self, line: Line, accepted: list[str], content: bytes) -> dict[str, Reply]:
         is_lmtp = self._settings.protocol == "lmtp"
         connection = line.connection
         answers = await connection.send(
-            wire, len(accepted) if is_lmtp else 1, self._settings.timeout
+            to_wire(content), len(accepted) if is_lmtp else 1, self._settings.timeout
         )
         replies = [_passed_on(answer) for answer in answers] * (1 if is_lmtp else len(accepted))
         lost = _temporary(f"4.4.2 The next hop may have the message, but {connection.failure}")
@@ -208,7 +209,10 @@ def _command(verb: str, address: str, parameters: Mapping[str, str], offered: Ex
         for name, value in parameters.items()
         if _NEEDS.get(name) in offered
     )
-    return f"{verb}:<{address}>{''.join(carried)}"
+    words = "".join(carried)
+    if not words.isascii() and "SMTPUTF8" not in offered:  # in ORCPT (RFC 6533 3)
+        words = "".join(each if each.isascii() else f"\\x{{{ord(each):X}}}" for each in words)
+    return f"{verb}:<{address}>{words}"
 
 
 def _unavailable(why: object) -> Reply:
@@ -224,8 +228,8 @@ def _passed_on(answer: Answer) -> Reply:
     enhanced = _ENHANCED.match(answer.lines[0])
     text = " ".join(_ENHANCED.sub("", line, count=1) if enhanced else line for line in answer.lines)
     code = answer.code
-    # These speak of our own connection or login, and say nothing about the message.
-    if code in (421, 530) or 300 <= code < 400:
+    # These speak of our own connection, commands or login, and say nothing about the message.
+    if code in (221, 421, 502, 503, 530) or 300 <= code < 400:
         code = 451
     status = f"{code // 100}.{enhanced[1] if enhanced else '0.0'}"
     return Reply(code, f"{status} {reply_safe(text[:400])}")

@@ -6,6 +6,7 @@ import logging
 import math
 import re
 from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, AnyStr
 
 from aiosmtpd.proxy_protocol import get_proxy
@@ -14,7 +15,7 @@ from aiosmtpd.smtp import SMTP, TLSSetupException
 from gateway.addresses import parse_ip, within
 from gateway.events import log_event
 from gateway.reply import Refusal, reply_safe
-from gateway.smtp.content import END, LARGE, from_wire
+from gateway.smtp.content import BLOCK, Incoming
 
 if TYPE_CHECKING:
     from gateway.smtp.server import Relay
@@ -23,6 +24,7 @@ _LONGEST_COMMAND = 16 * 1024  # DSN parameters take RCPT well past the usual 512
 _PROXY_SECONDS = 10
 _MESSAGE_TIMEOUTS = 12  # a message may take this many idle timeouts to arrive, however it trickles
 _IDLE_COMMANDS = 200  # beyond RCPT, between two messages
+_GROUP_SECONDS = 1  # how long replies may wait for those to the rest of their group
 _NO_STATUS = re.compile(r"^([45])\d\d (?![45]\.\d)")
 
 log = logging.getLogger(__name__)
@@ -43,6 +45,7 @@ class GuardedSMTP(SMTP):
         self._deadline = self._message_deadline = math.inf
         self.has_closed_its_side = False
         self.buffered = 0  # bytes of the message in progress
+        self._unsent, self._unsent_since = "", 0.0
         super().__init__(
             _NoHooks(),
             hostname=self.settings.hostname,  # or each connection would wait on the DNS
@@ -50,28 +53,45 @@ class GuardedSMTP(SMTP):
             enable_SMTPUTF8=True,
             loop=asyncio.get_running_loop(),
         )
+        self._smtp_methods: Any = _Commands(self)
+
+    def __dir__(self) -> list[str]:
+        # aiosmtpd would inspect each new connection's every attribute, to find its commands.
+        return []
 
     async def push(self, status: AnyStr) -> None:
         assert isinstance(status, str)
         if status[0] in "45":
             status = _NO_STATUS.sub(r"\g<0>\1.5.0 ", reply_safe(status[:500]))
             self._errors += status[0] == "5"
+        elif status == "220 Ready to start TLS":
+            status = "220 2.0.0 Ready to start TLS"  # RFC 2034 4
         await self.send(status)
         if self._errors >= self.settings.max_errors:
             self.hang_up("4.7.0 Too many errors")
 
-    async def send(self, reply: str) -> None:
-        """Reply without counting an error. The client's time starts again."""
-        self._deadline = self.loop.time() + self.settings.idle_timeout
+    async def send(self, reply: str, *, may_wait: bool = False) -> None:
+        """Reply without counting an error. The client's time starts again.
+
+        With `may_wait`, it goes with the reply to a command that is already here (RFC 2920 3.2).
+        """
+        now = self.loop.time()
+        self._deadline = now + self.settings.idle_timeout
         self._end_if_closed()
-        self._writer.write(reply.encode() + b"\r\n")
+        if not self._unsent:
+            self._unsent_since = now
+        self._unsent += f"{reply}\r\n"
+        if may_wait and b"\n" in self._unread and now - self._unsent_since < _GROUP_SECONDS:
+            return
+        replies, self._unsent = self._unsent, ""
+        self._writer.write(replies.encode())
         await self._writer.drain()
 
     def hang_up(self, text: str = "") -> None:
         transport: Any = self.transport
         if transport and not transport.is_closing():
             if text:
-                transport.write(f"421 {text}\r\n".encode())
+                transport.write(f"{self._unsent}421 {text}\r\n".encode())
             # Closing would wait for a client that does not read.
             transport.abort() if transport.get_write_buffer_size() else transport.close()
         if self._handler_coroutine:
@@ -92,32 +112,28 @@ class GuardedSMTP(SMTP):
     async def read_message(self, limit: int) -> bytes | None:
         """Everything up to CRLF.CRLF, or None if that is over the limit, which bounds memory."""
         self._message_deadline = self.loop.time() + _MESSAGE_TIMEOUTS * self.settings.idle_timeout
-        # The CRLF that ended DATA also begins the end mark of an empty message.
-        self._reader._buffer[:0] = b"\r\n"  # type: ignore[attr-defined]
-        data = bytearray()
-        size, has_room, ended = 0, True, False
-        while not ended:
-            try:
-                piece, ended = (await self._reader.readuntil(END))[:-3], True
-            except asyncio.LimitOverrunError as overrun:
-                piece = await self._reader.readexactly(overrun.consumed)
-                has_room = has_room and self.relay.has_room_for(self)
-            size += len(piece)
-            # Doubled dots do not count (RFC 1870 5), and add at most a third.
-            if has_room and size <= limit + limit // 3 + len(END):
-                data += piece
-            else:
-                data.clear()
-            self.buffered = len(data)
+        incoming, has_room = Incoming(), True
+        while True:
+            if not (piece := await self._reader.read(BLOCK)):
+                raise asyncio.IncompleteReadError(b"", None)
+            if (after := incoming.add(piece)) is not None:
+                break
+            self.buffered = incoming.size
+            has_room = has_room and self.relay.has_room_for(self)
+            if not has_room or incoming.size > limit + BLOCK:
+                incoming.drop()
+        self._unread[:0] = after
         self._message_deadline = math.inf
         self.stop_the_clock()
-        if not has_room and size <= limit:
+        content = incoming.content()
+        self.buffered = len(content)
+        if not has_room:
             raise Refusal(452, "4.3.1 Too much mail is arriving at once; try again later")
-        if not data or (size > limit and size - 2 - data.count(b"\r\n..") > limit):
-            return None
-        if size > LARGE:
-            return await asyncio.to_thread(from_wire, data)
-        return from_wire(data)
+        return content if incoming.is_kept and len(content) <= limit else None
+
+    @property
+    def _unread(self) -> bytearray:
+        return self._reader._buffer  # type: ignore[attr-defined, no-any-return]
 
     def data_received(self, data: bytes) -> None:
         if self._message_deadline != math.inf:
@@ -165,7 +181,7 @@ class GuardedSMTP(SMTP):
         return not refusal
 
     def _reset_timeout(self, duration: float | None = None) -> None:
-        """aiosmtpd calls this on connecting and before each command that it knows."""
+        """aiosmtpd calls this on connecting and before each command."""
         if self._timeout_handle is None:
             self._deadline = self.loop.time() + self.settings.idle_timeout
             self._arm()
@@ -190,6 +206,22 @@ class GuardedSMTP(SMTP):
         else:
             wait = min(left + 0.01, self.settings.idle_timeout)
             self._timeout_handle = self.loop.call_later(wait, self._arm)
+
+
+class _Commands:
+    """Has an answer to every verb. aiosmtpd would hang up at the fifth that it does not know."""
+
+    def __init__(self, session: GuardedSMTP) -> None:
+        self._session = session
+
+    def get(self, verb: str) -> Callable[[str | None], Awaitable[None]]:
+        # Only our own: aiosmtpd has commands that we do not offer.
+        name = f"smtp_{verb}"
+        return getattr(self._session, name) if name in vars(type(self._session)) else _unknown
+
+
+async def _unknown(_argument: str | None) -> None:
+    raise Refusal(500, "5.5.2 Command not recognized")
 
 
 class _NoHooks:

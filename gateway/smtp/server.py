@@ -18,6 +18,7 @@ from gateway.smtp.splitting import Splitter
 
 MEMORY_BUDGET = 256 * 1024 * 1024  # for the messages that one worker is receiving
 _SMALL_MESSAGE = 256 * 1024
+_MOST_FORWARDERS = 1000
 
 
 class Relay:
@@ -38,6 +39,7 @@ class Relay:
         self.instance = instance
         self.certificate = settings.certificate and Certificate(settings.certificate, settings.key)
         self.closing = False
+        self.queueing_forwarders: set[str] = set()  # by their HELO names
         self._sessions: set[Session] = set()
         self._admitted: dict[GuardedSMTP, str] = {}
         self._per_client: Counter[str] = Counter()
@@ -76,6 +78,11 @@ class Relay:
         if session.buffered < _SMALL_MESSAGE:
             return True
         return sum(each.buffered for each in self._sessions if each is not session) < MEMORY_BUDGET
+
+    def note_queue(self, forwarder: str) -> None:
+        """It has queued its mail, though the settings do not say so."""
+        if forwarder and len(self.queueing_forwarders) < _MOST_FORWARDERS:
+            self.queueing_forwarders.add(forwarder)
 
     def leave(self, session: Session) -> None:
         self._sessions.discard(session)

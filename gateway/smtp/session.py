@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gateway.addresses import within
@@ -17,8 +17,6 @@ from gateway.smtp.transaction import Transaction
 if TYPE_CHECKING:
     from gateway.smtp.server import Relay
 
-_VERBS = "HELO EHLO MAIL RCPT DATA RSET NOOP QUIT VRFY HELP STARTTLS XFORWARD"
-_COMMANDS = [f"smtp_{verb}" for verb in _VERBS.split()]
 # After the queue, a message past the size limit is tagged. This much more is read before deferring.
 _AFTER_QUEUE_ROOM = 200 * 1024 * 1024
 
@@ -31,10 +29,6 @@ class Session(GuardedSMTP):
         self._forwarded: Client | None = None
         self._is_queued = False
         super().__init__(relay)
-
-    def __dir__(self) -> list[str]:
-        # aiosmtpd finds its commands by inspecting each new connection's every attribute.
-        return _COMMANDS
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         is_new = self._handler_coroutine is None  # and not the same one after STARTTLS
@@ -49,12 +43,12 @@ class Session(GuardedSMTP):
 
     async def smtp_EHLO(self, hostname: str) -> None:
         self._greeted_by(hostname, extended=True)
-        lines = [self.hostname, "PIPELINING", "ENHANCEDSTATUSCODES"]
+        lines = [self.hostname, "PIPELINING", "ENHANCEDSTATUSCODES", "HELP"]
         carried = dict(await self.relay.router.extensions())
         size = min(int(carried.pop("SIZE", self.relay.size_limit)), self.relay.size_limit)
-        if self._is_after_queue:
+        if self._may_be_queued:
             # Postfix would bounce a message that is over SIZE, or needs SMTPUTF8 and cannot get it.
-            carried["SMTPUTF8"] = ""
+            carried |= {"8BITMIME": "", "SMTPUTF8": ""}
         else:
             lines.append(f"SIZE {size}")
         lines += carried
@@ -78,7 +72,7 @@ class Session(GuardedSMTP):
         so_far = self._forwarded or Client(via_trusted_hop=True, forwarded=True)
         self._forwarded = forwarded(so_far, arg or "")
         self._is_queued |= names_a_queue_id(arg or "")
-        await self.push("250 2.0.0 OK")
+        await self.send("250 2.0.0 OK", may_wait=True)
 
     async def smtp_MAIL(self, arg: str | None) -> None:
         assert self.session is not None
@@ -91,33 +85,33 @@ class Session(GuardedSMTP):
             raise Refusal(530, "5.7.0 Send STARTTLS first")
         if self.transaction:
             raise Refusal(503, "5.5.1 A message is in progress")
-        sender, parameters = parse_path(arg, "FROM:", MAIL_PARAMETERS, lenient=self._is_after_queue)
-        if self._is_after_queue:
+        lenient = self._may_be_queued
+        sender, parameters = parse_path(arg, "FROM:", MAIL_PARAMETERS, lenient=lenient)
+        if lenient:
             parameters.pop("SIZE", None)
         elif int(parameters.get("SIZE", 0)) > self.relay.size_limit:
             raise self._too_big()
         client = self._forwarded or self._own_client(utf8="SMTPUTF8" in parameters)
         envelope = Envelope(sender, (), client, parameters)
-        forwarder = self.session.host_name if self._is_forwarder else ""
-        self.transaction = Transaction(self.relay, envelope, self._behind, forwarder)
-        await self.push("250 2.1.0 OK")
+        self.transaction = Transaction(self.relay, envelope, self._behind, self._forwarder_name)
+        await self.send("250 2.1.0 OK", may_wait=True)
 
     async def smtp_RCPT(self, arg: str | None) -> None:
         if not (transaction := self.transaction):
             raise Refusal(503, "5.5.1 Send MAIL first")
-        recipient, parameters = parse_path(
-            arg, "TO:", RCPT_PARAMETERS, lenient=self._is_after_queue
-        )
+        recipient, parameters = parse_path(arg, "TO:", RCPT_PARAMETERS, lenient=self._may_be_queued)
         if not recipient:
             raise Refusal(501, "5.1.3 Bad address syntax")
         self.stop_the_clock()
         reply = await transaction.add_recipient(recipient, parameters)
-        if not reply.ok:
-            envelope = transaction.envelope
-            facts = {"client": envelope.client.address, "sender": envelope.sender}
-            log_event(
-                "recipient refused", logging.INFO, **facts, recipient=recipient, reply=str(reply)
-            )
+        if reply.ok:
+            await self.send(str(reply), may_wait=True)
+            return
+        facts = {
+            "client": transaction.envelope.client.address,
+            "sender": transaction.envelope.sender,
+        }
+        log_event("recipient refused", logging.INFO, **facts, recipient=recipient, reply=str(reply))
         # Our own servers pass on whatever their users mistyped, and guess at nothing.
         await (self.send if self._is_forwarder else self.push)(str(reply))
 
@@ -127,7 +121,7 @@ class Session(GuardedSMTP):
         if arg:
             raise Refusal(501, "5.5.4 Syntax: DATA")
         await self.push("354 End data with <CR><LF>.<CR><LF>")
-        room = _AFTER_QUEUE_ROOM if transaction.after_queue else 0
+        room = _AFTER_QUEUE_ROOM if self._may_be_queued else 0
         try:
             content = await self.read_message(self.relay.size_limit + room)
         except Refusal:
@@ -137,12 +131,14 @@ class Session(GuardedSMTP):
         self.transaction = None
         self._set_post_data_state()
         reply = await asyncio.shield(self.relay.run_to_its_end(self._finish(transaction, content)))
+        if transaction.after_queue and self.settings.behind == "nothing":
+            self.relay.note_queue(self._forwarder_name)
         self.end_message()
         await self.push(str(reply))
 
     async def smtp_RSET(self, arg: str) -> None:
         self._set_post_data_state()
-        await self.push("250 2.0.0 OK")
+        await self.send("250 2.0.0 OK", may_wait=True)
 
     async def smtp_NOOP(self, arg: str) -> None:
         await self.push("250 2.0.0 OK")
@@ -157,10 +153,10 @@ class Session(GuardedSMTP):
         await self.push("221 2.0.0 Bye")
         self.hang_up()
 
-    async def send(self, reply: str) -> None:
+    async def send(self, reply: str, *, may_wait: bool = False) -> None:
         if reply[0] == "5" and self._is_after_queue:
             reply = f"451 4{reply[5:]}"  # Postfix keeps the message, where a 5xx would bounce it
-        await super().send(reply)
+        await super().send(reply, may_wait=may_wait)
 
     def leave_if_idle(self) -> None:
         # The pause lets a client that has just had its 250 say QUIT.
@@ -206,14 +202,21 @@ class Session(GuardedSMTP):
     def _own_client(self, *, utf8: bool) -> Client:
         assert self.session is not None
         protocol = "UTF8SMTP" if utf8 else "ESMTP" if self.session.extended_smtp else "SMTP"
-        client = Client(self.peer_address, self.peer_port, "", self.session.host_name or "")
         protocol += "S" if self._tls_protocol and protocol != "SMTP" else ""
         is_ours = self._is_forwarder or within(self.settings.trusted_networks, self.peer_address)
-        return replace(client, protocol=protocol, via_trusted_hop=is_ours)
+        helo = self.session.host_name or ""
+        return Client(
+            self.peer_address, self.peer_port, "", helo, protocol, via_trusted_hop=is_ours
+        )
 
-    @property
+    @cached_property
     def _is_forwarder(self) -> bool:
         return within(self.settings.forwarders, self.peer_address)
+
+    @property
+    def _forwarder_name(self) -> str:
+        assert self.session is not None
+        return (self._is_forwarder and self.session.host_name) or ""
 
     @property
     def _behind(self) -> str:
@@ -224,6 +227,11 @@ class Session(GuardedSMTP):
     @property
     def _is_after_queue(self) -> bool:
         return self._behind == "content_filter"
+
+    @property
+    def _may_be_queued(self) -> bool:
+        """Also true before this message shows it, if an earlier one from that forwarder did."""
+        return self._is_after_queue or self._forwarder_name in self.relay.queueing_forwarders
 
     def _too_big(self) -> Refusal:
         return Refusal(552, f"5.3.4 The message is over the size limit of {self.relay.size_limit}")

@@ -51,14 +51,20 @@ class HopSettings(Section):
     connections: int = Field(
         default=20, ge=1, description="The most that one worker opens to this hop."
     )
+    # RFC 5321 4.5.3.2.6 asks for ten minutes, which is also all that our own client gives us.
     timeout: float = Field(
-        default=300, gt=0, description="Seconds to wait for the reply to a message's content."
+        default=540, gt=0, description="Seconds to wait for the reply to a message's content."
+    )
+    command_timeout: float = Field(
+        default=30,
+        gt=0,
+        description="Seconds to wait for the greeting and for any other reply, up to `timeout`.",
     )
 
     @property
-    def command_timeout(self) -> float:
-        """Giving up before the content is safe, and our own client waits only so long."""
-        return min(self.timeout, 30)
+    def patience(self) -> float:
+        """Before the content, where giving up is safe."""
+        return min(self.timeout, self.command_timeout)
 
     @property
     def verifies(self) -> bool:

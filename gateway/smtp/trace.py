@@ -6,7 +6,7 @@ from email.utils import format_datetime
 
 from gateway.envelope import Envelope
 
-_MOST_HOPS = 50  # as Postfix's hopcount_limit
+_MOST_HOPS = 100  # RFC 5321 6.3
 _MOST_VISITS = 5  # forwarding can rightly bring a message back a few times
 # RFC 3848: an A at the end means that the client logged in. Postfix puts "by" on a line of its own,
 # which a client's HELO name cannot imitate.
@@ -16,13 +16,17 @@ _LOGGED_IN = re.compile(rb"\n\tby \S+ \([^()]*\) with (?:E|UTF8)SMTPS?A\b")
 _QUEUED = re.compile(rb"(?:^|\n\t)by (\S+) \((?!Hauberk\))[^()]*\)(?: with \S+)?\s+id \w")
 
 
+def address_literal(address: str) -> str:
+    return f"[IPv6:{address}]" if ":" in address else f"[{address}]"
+
+
 def received(envelope: Envelope, hostname: str, message_id: str, when: datetime) -> bytes:
     client = envelope.client
-    literal = f"IPv6:{client.address}" if ":" in client.address else client.address
-    source = f" ({client.name or 'unknown'} [{literal}])" if literal else ""
+    name = client.name or "unknown"
+    source = f" ({name} {address_literal(client.address)})" if client.address else ""
     # With several recipients, naming one would show a blind copy to the others.
     only, *others = envelope.recipients
-    target = "" if others or not only.isascii() else f"\r\n\tfor <{only}>"
+    target = f"\r\n\tfor <{only}>" if "@" in only and only.isascii() and not others else ""
     return (
         f"Received: from {client.helo or 'unknown'}{source}\r\n"
         f"\tby {hostname} (Hauberk) with {client.protocol or 'SMTP'} id {message_id}{target};\r\n"

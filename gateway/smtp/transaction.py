@@ -44,7 +44,8 @@ class Transaction:
     @property
     def envelope(self) -> Envelope:
         given = {to: parameters for to, parameters in self.recipients.items() if parameters}
-        return replace(self._envelope, recipients=(*self.recipients,), recipient_parameters=given)
+        begun = self._envelope
+        return Envelope(begun.sender, (*self.recipients,), begun.client, begun.parameters, given)
 
     async def add_recipient(self, recipient: str, parameters: Mapping[str, str]) -> Reply:
         settings = self._relay.settings

@@ -135,7 +135,7 @@ def test_mail_waits_if_xclient_is_wanted_and_not_offered(start, hop):
 
 @pytest.mark.parametrize(
     "trail",
-    [b"Received: by a.example\r\n" * 50, b"Received: from a by gateway.example (Hauberk)\r\n" * 5],
+    [b"Received: by a.example\r\n" * 100, b"Received: from a by gateway.example (Hauberk)\r\n" * 5],
 )
 def test_a_looping_message_is_refused(relay, hop, trail):
     talk = relay.talk()

@@ -1,32 +1,56 @@
 import re
 from contextlib import closing
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.smtp.content import from_wire, to_wire
+from gateway.smtp import content as blocks
+from gateway.smtp.content import Incoming, to_wire
 from tests.support.gateway import mail
 
 HEAD = b"Subject: x\r\n\r\n"
 awkward = st.lists(st.sampled_from([b"\r", b"\n", b"\r\n", b".", b"\0", b" ", b"a"]), max_size=14)
+block_sizes = st.sampled_from([1, 2, 3, 7, 1000])
 lines = st.lists(st.sampled_from([b"", b".", b"..", b".a", b"a.", b"a\rb", b"a\0", b"\xff"]))
 
 
+def received(wire, step):
+    """The message, and what came after it."""
+    incoming = Incoming()
+    for start in range(0, len(wire), step):
+        if (after := incoming.add(wire[start : start + step])) is not None:
+            return incoming.content(), after + wire[start + step :]
+    return None
+
+
 @settings(derandomize=True, max_examples=1500, deadline=None)
-@given(awkward, st.sampled_from([b"", HEAD]))
-def test_no_lenient_server_finds_an_early_end_in_what_we_send(pieces, head):
-    wire = to_wire(head + b"".join(pieces))
+@given(awkward, st.sampled_from([b"", HEAD]), block_sizes)
+def test_no_lenient_server_finds_an_early_end_in_what_we_send(pieces, head, block):
+    with patch.object(blocks, "BLOCK", block):
+        wire = b"".join(to_wire(head + b"".join(pieces)))
     assert wire.endswith(b"\r\n.\r\n")
     for seen in (wire, wire.replace(b"\0", b"")):
         assert [line.rstrip() for line in re.split(rb"\r\n|\r|\n", seen)].count(b".") == 1
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)
-@given(lines)
-def test_sound_content_survives_the_wire(body):
+@given(lines, block_sizes, block_sizes)
+def test_sound_content_survives_the_wire_however_it_is_cut(body, block, step):
     content = HEAD + b"".join(line + b"\r\n" for line in body)
-    assert from_wire(b"\r\n" + to_wire(content)[:-3]) == content
+    with patch.object(blocks, "BLOCK", block):
+        assert received(b"".join(to_wire(content)) + b"QUIT", step) == (content, b"QUIT")
+
+
+@settings(derandomize=True, max_examples=500, deadline=None)
+@given(awkward, block_sizes, block_sizes)
+def test_what_is_judged_ends_at_the_first_end_mark_and_is_what_is_sent(pieces, block, step):
+    wire = b"A: " + b"".join(pieces) + b"\r\n.\r\n"
+    with patch.object(blocks, "BLOCK", block):
+        content, after = received(wire, step)
+    assert after == wire.partition(b"\r\n.\r\n")[2]
+    assert b"".join(to_wire(content)) == content.replace(b"\n.", b"\n..") + b".\r\n"
 
 
 @pytest.mark.parametrize(

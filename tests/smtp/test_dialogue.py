@@ -111,6 +111,7 @@ def test_only_what_the_next_hop_can_carry_is_offered(start, new_hop):
     assert {offer for offer in talk.offers if "XFORWARD" not in offer} == {
         "PIPELINING",
         "ENHANCEDSTATUSCODES",
+        "HELP",
         "SIZE 9000",
     }
     talk.say(f"MAIL FROM:<{SENDER}> BODY=8BITMIME RET=FULL")
@@ -149,9 +150,9 @@ def test_an_address_is_passed_on_exactly_and_never_decoded(relay, hop, address):
         (b"RCPT", "501 5.5.4"),
         (b"MAIL FROM:<a@example.org>", "503 5.5.1"),
         (b"DATA", "503 5.5.1"),
-        (b"AUTH PLAIN", "500 5.5.0"),
+        (b"AUTH PLAIN", "500 5.5.2"),
         (b"STARTTLS", "502 5.5.1"),
-        (b"WHAT\r250", "500 5.5.0"),
+        (b"WHAT\r250", "500 5.5.2"),
         (b"NOOP " + b"x" * 200_000, "500 5.5.0"),
     ],
     ids=lambda value: repr(value)[:50],
@@ -163,6 +164,31 @@ def test_a_bad_command_gets_one_clean_reply_and_the_session_goes_on(relay, comma
     assert answer.startswith(reply)
     assert answer.isprintable()
     assert talk.say(f"RCPT TO:<{BOB}>").startswith("250")
+
+
+def test_unknown_commands_do_not_end_the_session(relay):
+    talk = relay.talk()
+    assert {talk.say("XWHAT")[:3] for _ in range(10)} == {"500"}
+    assert talk.send(mail()).startswith("250")
+
+
+def test_replies_to_a_group_go_together_and_none_waits_for_a_command_to_come(relay):
+    talk = relay.talk()
+    talk.socket.sendall(f"MAIL FROM:<{SENDER}>\r\nRCPT TO:<{BOB}>\r\nRCPT TO:".encode())
+    assert talk.socket.recv(1000) == b"250 2.1.0 OK\r\n250 2.1.5 OK\r\n"
+
+
+def test_smtputf8_is_not_offered_without_8bitmime(start, new_hop):
+    assert "SMTPUTF8" not in start(new_hop(extensions=["SMTPUTF8"])).talk().offers
+
+
+def test_an_original_recipient_is_put_in_ascii_for_a_hop_without_smtputf8(start, new_hop):
+    hop = new_hop(extensions=["DSN"])
+    talk = start(hop).talk()
+    talk.say(f"MAIL FROM:<{SENDER}>")
+    talk.say(f"RCPT TO:<{BOB}> ORCPT=utf-8;李é@example.org")
+    talk.data(mail())
+    assert hop.arrivals[0].commands[-2].endswith(r"ORCPT=utf-8;\x{674E}\x{E9}@example.org")
 
 
 def test_a_hostile_helo_name_stays_inside_its_place_in_received(relay, hop):

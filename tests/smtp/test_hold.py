@@ -186,13 +186,24 @@ class TestBehindPostfix:
         talk.send(login + mail(b"lottery"))
         assert [each.header("X-Spam-Flag") for each in hop.arrivals] == [None, "YES", "YES"]
 
+    def test_a_queue_that_has_shown_itself_gets_no_refusal_before_the_content(self, start, hop):
+        relay = start(hop, "limits.size = 5000")
+        queued = b"Received: by client.example (Postfix)\r\n\tid 4F2A1\r\n"
+        assert relay.talk().send(queued + mail()).startswith("250")
+        talk = relay.talk()
+        assert not any(offer.startswith("SIZE") for offer in talk.offers)
+        assert talk.send(queued + mail(b"x" * 900_000), sender="a" * 700).startswith("250")
+        assert hop.arrivals[1].header("X-Spam-Flag") == "YES"
+        assert talk.send(mail(b"x" * 9000)).startswith("552"), "this one can be refused"
+        assert "SIZE 5000" in talk.say("EHLO other.example")
+
     @pytest.fixture
     def after_queue(self, start, hop):
         return start(
             hop, 'smtp.behind = "content_filter"\npolicy.reject_at = 15\nlimits.size = 5000'
         )
 
-    @pytest.mark.parametrize("content", [mail(b"jackpot"), b"Received: a\r\n" * 60 + mail()])
+    @pytest.mark.parametrize("content", [mail(b"jackpot"), b"Received: a\r\n" * 100 + mail()])
     def test_after_the_queue_a_refusal_becomes_quarantine(self, after_queue, content):
         assert after_queue.talk().send(content).startswith("250")
         assert held(after_queue) == [(BOB, "quarantined")]

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from tests.support.gateway import mail
@@ -47,7 +49,14 @@ def test_a_refusal_reaches_the_sender_in_the_next_hops_words(relay, hop, stage):
 
 
 @pytest.mark.parametrize(
-    ("stage", "fault"), [("connect", "554 No service"), ("mail", "530 Log in"), ("data", "250 OK")]
+    ("stage", "fault"),
+    [
+        ("connect", "554 No service"),
+        ("mail", "530 Log in"),
+        ("rcpt", "503 Sender first"),
+        ("data", "250 OK"),
+        ("end", "221 Bye"),
+    ],
 )
 def test_a_fault_of_the_set_up_never_bounces_or_loses_mail(relay, hop, stage, fault):
     hop.faults[stage] = fault
@@ -63,6 +72,38 @@ def test_a_lost_final_reply_defers_and_is_not_sent_again_by_us(relay, hop):
 def test_an_old_next_hop_is_greeted_with_helo(relay, hop):
     hop.faults["ehlo"] = "500 What?"
     assert outcome(relay.talk()).startswith("250")
+
+
+def test_a_bare_host_name_is_not_given_in_ehlo(start, hop):
+    assert outcome(start(hop, 'smtp.hostname = "gateway"').talk()).startswith("250")
+    assert hop.arrivals[0].commands[0] == "EHLO [127.0.0.1]"
+
+
+def test_552_means_too_many_recipients_only_after_one_was_taken(relay, hop):
+    hop.faults["rcpt"] = lambda to: "552 No room" if "cat" in to else None
+    assert [reply[:3] for reply in relay.talk().begin(CAT, BOB, CAT)] == ["552", "250", "452"]
+
+
+def test_the_wait_for_a_command_has_its_own_setting(start, hop):
+    hop.faults["end"] = lambda _: time.sleep(0.6)
+    talk = start(hop, "smtp.upstream.command_timeout = 0.4").talk()
+    assert outcome(talk).startswith("250")
+    hop.faults["rcpt"] = STALL
+    assert "in time" in outcome(talk)
+
+
+@pytest.mark.parametrize(
+    ("early", "code"), [("552 5.3.4 Too big", "552 5.3.4 Too"), ("250 OK", "451")]
+)
+def test_a_hop_that_answers_and_hangs_up_amid_the_content_has_not_taken_it(start, hop, early, code):
+    def answer_early(_argument):
+        time.sleep(0.2)
+        return f"{early}\r\n421 4.3.0 Closing"
+
+    hop.faults["content"] = answer_early
+    talk = start(hop).talk()
+    talk.begin()
+    assert talk.data(mail((b"x" * 998 + b"\r\n") * 8000)).startswith(code)
 
 
 def test_one_connection_carries_many_clients_mail(relay, hop):

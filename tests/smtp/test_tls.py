@@ -4,6 +4,7 @@ import pytest
 import trustme
 from pydantic import ValidationError
 
+from gateway.endpoint import Endpoint
 from gateway.smtp.settings import HopSettings
 from tests.support.gateway import mail
 from tests.support.relay import SENDER
@@ -41,7 +42,7 @@ def serving(authority, name="127.0.0.1"):
 
 def encrypted(relay, authority):
     talk = relay.talk()
-    assert talk.say("STARTTLS").startswith("220")
+    assert talk.say("STARTTLS").startswith("220 2.0.0")
     talk.start_tls(trusting(authority))
     return talk
 
@@ -127,6 +128,16 @@ def test_an_unproven_next_hop_gets_neither_password_nor_mail(
     hop.faults = {"auth": logins.append, "starttls": None if hop.tls else "502 5.5.1 No"}
     assert start(hop, onward(tmp_path)).talk().begin()[0].startswith("451")
     assert not logins
+
+
+@pytest.mark.parametrize("refusal", [None, "454 4.7.0 No certificate"])
+def test_auto_encrypts_if_it_can(start, new_hop, authority, monkeypatch, refusal):
+    hop = new_hop(tls=serving(authority, "a.test"))
+    hop.faults["starttls"] = refusal
+    monkeypatch.setattr(Endpoint, "is_local", property(lambda each: each.port != hop.port))
+    body = (b"x" * 70 + b"\r\n") * 20_000
+    assert start(hop).talk().send(mail(body)).startswith("250")
+    assert (hop.arrivals[0].tls, hop.arrivals[0].body) == (not refusal, body + b"\r\n")
 
 
 def test_a_password_needs_verified_tls():
