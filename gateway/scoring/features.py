@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gateway.message import Message
-from gateway.scoring.canonical import Token, chunks, tokens
+from gateway.scoring.canonical import Token, chunks, parts, tokens
 from gateway.scoring.repair import Repair
 
 SLOTS = 2_000_003
@@ -26,13 +26,13 @@ TYPO = "disguise:typo"
 COLUMNS = 7
 WORD, SOUND, SPELLING, STYLE, DISGUISE, WORD_PAIR, SOUND_PAIR = range(COLUMNS)
 
-_ROW = Struct(f"={COLUMNS}q")
+_ROW = Struct(f"={COLUMNS}i")
 _NO_ROWS = np.zeros((0, COLUMNS), np.int64)
 _NO_SLOTS = np.zeros(0, np.int64)
 _STEM = 5
 _CACHE_BYTES = 16 * 1024 * 1024
 _ENTRY_BYTES = 140  # what Python adds to a cached chunk and its rows
-_LONGEST_CACHED = 100
+_LARGEST_ENTRY = 6000  # in bytes: about 200 tokens
 _CACHED_TOKENS = 8192
 _HEADING_SHIFT = 700_001
 # The largest public set of SMS spam is lemmatised, so a bare "be" would come to mean spam.
@@ -70,8 +70,9 @@ class Encoder(dict[str, bytes]):
 
     def __init__(self, repair: Repair, cache_bytes: int = _CACHE_BYTES) -> None:
         self.repair = repair
-        self._cache_bytes = self._room = cache_bytes
-        # Most new chunks are made of known tokens: links, Chinese, words with punctuation.
+        self._cache_bytes, self._used = cache_bytes, 0
+        self._older_half = 0, 0  # its chunks and its bytes
+        # Most new chunks are made of known tokens: links, Chinese, numbers and codes.
         self._pack = lru_cache(maxsize=_CACHED_TOKENS)(partial(_pack, repair))
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -87,43 +88,52 @@ class Encoder(dict[str, bytes]):
 
     def text(self, text: str) -> Slots:
         """One row a token."""
-        return _unpack(map(self.__getitem__, chunks(text))) if text.strip() else _NO_ROWS
-
-    def words(self, words: Sequence[str]) -> tuple[Slots, Slots]:
-        """The rows of many words, each as if it stood alone, and where each word's rows end."""
-        return _unpack_apart([self[word] for word in words])
+        return _unpack([packed]) if (packed := self.packed(text)) else _NO_ROWS
 
     def texts(self, texts: Sequence[str]) -> tuple[Slots, Slots]:
-        """The same for many texts."""
-        return _unpack_apart([b"".join(map(self.__getitem__, chunks(text))) for text in texts])
+        """The rows of many texts, each as if it stood alone, and where each text's rows end."""
+        packed = list(map(self.packed, texts))
+        ends = np.fromiter(map(len, packed), np.int64, len(packed)).cumsum() // _ROW.size
+        rows = _unpack(packed)
+        rows[ends[ends < len(rows)], WORD_PAIR:] = NOTHING
+        return rows, ends
+
+    words = texts
+
+    def packed(self, text: str) -> bytes:
+        return b"".join(map(self.__getitem__, chunks(text)))
 
     def chunk_of_each_row(self, text: str) -> list[str]:
         """What to show for each row: its chunk, or in a run of Han characters the character."""
         shown: list[str] = []
         for chunk in chunks(text):
-            if chunk.isascii():
-                shown += [chunk] * (len(self[chunk]) // _ROW.size)
+            packed = self[chunk]
+            if chunk.isascii() or not any(row[SOUND] for row in _ROW.iter_unpack(packed)):
+                shown += [chunk] * (len(packed) // _ROW.size)
             else:
                 shown += (chunk if word == sound else word for word, sound, _ in tokens(chunk))
         return shown
 
     def __missing__(self, chunk: str) -> bytes:
-        packed = b"".join(map(self._pack, tokens(chunk)))
-        if len(chunk) <= _LONGEST_CACHED:
+        shorter = parts(chunk)
+        if shorter == [chunk]:
+            packed = b"".join(map(self._pack, tokens(chunk)))
+        else:
+            packed = b"".join(map(self.__getitem__, shorter))
+        if (size := len(chunk) + len(packed) + _ENTRY_BYTES) <= _LARGEST_ENTRY:
             self[chunk] = packed
-            self._room -= _size(chunk, packed)
-            if self._room < 0:
+            self._used += size
+            if self._used <= self._cache_bytes // 2:
+                self._older_half = len(self), self._used
+            elif self._used > self._cache_bytes:
                 self._forget_the_newest()
         return packed
 
     def _forget_the_newest(self) -> None:
         """Common chunks were the first to be met, so the older half is the one to keep."""
-        while self and self._room < self._cache_bytes // 2:
-            self._room += _size(*self.popitem())
-
-
-def _size(chunk: str, packed: bytes) -> int:
-    return len(chunk) + len(packed) + _ENTRY_BYTES
+        kept, self._used = self._older_half
+        while len(self) > kept:
+            self.popitem()
 
 
 def _pack(repair: Repair, token: Token) -> bytes:
@@ -159,7 +169,7 @@ def in_heading(slots: Slots) -> Slots:
 
 
 def _unpack(packed: Iterable[bytes]) -> Slots:
-    rows = np.frombuffer(bytearray().join(packed), np.int64).reshape(-1, COLUMNS)
+    rows = np.frombuffer(b"".join(packed), np.int32).astype(np.int64).reshape(-1, COLUMNS)
     words, sounds = rows[:, WORD], rows[:, SOUND]
     word_pairs, sound_pairs = rows[:, WORD_PAIR], rows[:, SOUND_PAIR]
     _pair_up(words, word_pairs)
@@ -169,13 +179,6 @@ def _unpack(packed: Iterable[bytes]) -> Slots:
     else:
         sound_pairs.fill(NOTHING)
     return rows
-
-
-def _unpack_apart(packed: Sequence[bytes]) -> tuple[Slots, Slots]:
-    ends = np.fromiter(map(len, packed), np.int64, len(packed)).cumsum() // _ROW.size
-    rows = _unpack(packed)
-    rows[ends[ends < len(rows)], WORD_PAIR:] = NOTHING
-    return rows, ends
 
 
 def _pair_up(singles: Slots, pairs: Slots) -> None:

@@ -1,7 +1,9 @@
 """Reads a misspelt word as the spam word that is one edit away."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import combinations
 
 from gateway.scoring.lexicon import is_word
 
@@ -14,26 +16,40 @@ def is_repairable(word: str) -> bool:
 
 
 class Repair:
-    """Two words within one edit share a single deletion, so one table finds every typo."""
+    """Two words within one edit share a single deletion, so a table of those finds every typo."""
 
     def __init__(self, targets: Sequence[str]) -> None:
         self.targets = targets  # most telling first, which settles ties
+        # One table for each length, since a single message needs few of them.
+        self._tables: dict[int, dict[str, int]] = {}
 
     def __call__(self, word: str) -> str:
         if not is_repairable(word) or word.isdigit() or is_word(word):
             return word
-        ranks = self._ranks
-        rank = ranks.get(word)
+        rank = self._ranks(len(word)).get(word)
         if rank is None:
-            rank = min(map(ranks.__getitem__, ranks.keys() & _deletions(word)), default=None)
-        return word if rank is None else self.targets[rank]
+            shorter = self._ranks(len(word) - 1)
+            near = shorter.keys() & _deletions(word)
+            if not near:
+                return word
+            rank = min(map(shorter.__getitem__, near))
+        return self.targets[rank]
+
+    def _ranks(self, length: int) -> dict[str, int]:
+        """The targets of this length and the deletions from those one longer, with their ranks."""
+        if length not in self._tables:
+            longer = reversed(self._by_length[length + 1])
+            near = {short: rank for word, rank in longer for short in _deletions(word)}
+            self._tables[length] = near | dict(self._by_length[length])
+        return self._tables[length]
 
     @cached_property
-    def _ranks(self) -> dict[str, int]:
-        ranked = list(enumerate(self.targets))
-        near = {short: rank for rank, word in reversed(ranked) for short in _deletions(word)}
-        return near | {word: rank for rank, word in ranked}
+    def _by_length(self) -> dict[int, list[tuple[str, int]]]:
+        ranked = defaultdict(list)
+        for rank, word in enumerate(self.targets):
+            ranked[len(word)].append((word, rank))
+        return ranked
 
 
-def _deletions(word: str) -> list[str]:
-    return [word[:cut] + word[cut + 1 :] for cut in range(len(word))]
+def _deletions(word: str) -> Iterator[str]:
+    return map("".join, combinations(word, len(word) - 1))

@@ -1,9 +1,10 @@
 import random
+import string
 import sys
 
 import pytest
 
-from gateway.scoring.canonical import chunks, language, without_open_edges
+from gateway.scoring.canonical import chunks, language, parts, tokens, without_open_edges
 from gateway.scoring.lexicon import common_english
 from tests.support.folding import disguises, folded, words
 
@@ -47,6 +48,36 @@ def test_chunks_lose_nothing_but_white_space():
     for _ in range(3000):
         text = awkward_text(rng, 60).translate(dict.fromkeys(map(ord, "\u202e\u2800\u3164")))
         assert " ".join(chunks(text)).split() == text.split()
+
+
+def test_a_spaced_out_word_is_found_wherever_it_stands():
+    rng = random.Random(6)
+    for _ in range(500):
+        pieces = rng.choices(
+            ("f r e e", "(c a s h)", "extraordinary", "word", "café", "«élève»"), k=9
+        )
+        spaced_apart = [each for piece in pieces for each in (piece, rng.choice(("so", "however")))]
+        assert chunks(" ".join(spaced_apart)) == spaced_apart
+
+
+@pytest.mark.parametrize(
+    "ingredients",
+    [
+        [*string.punctuation, *"$@!'.-af01", "free", "ca", "12", "com", "www.", "http://", "a.b/"],
+        [*"发票弓虽徽信，。，。,！“の\u200ba1.", "您好，谢谢", "t.cn/"],
+    ],
+)
+def test_the_parts_of_a_chunk_have_its_tokens_between_them(ingredients):
+    rng = random.Random(7)
+    drawn = ["".join(rng.choices(ingredients, k=rng.randint(1, 8))) for _ in range(5000)]
+    for chunk in [*drawn, "-.com", "http://", "f.r.e.e!", "<http://a.com/b>,"]:
+        assert tuple(each for part in parts(chunk) for each in tokens(part)) == tokens(chunk), chunk
+    assert sum(len(parts(chunk)) > 1 for chunk in drawn) > 500
+
+
+def test_parts_leave_out_what_gives_no_token():
+    assert parts("(well-known)!") == ["well", "known", "!"]
+    assert parts("<https://shop.com/a?id=7>") == ["https://shop.com"]
 
 
 def test_any_text_gives_well_formed_tokens():

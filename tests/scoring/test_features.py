@@ -3,6 +3,7 @@ import pickle
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from gateway.message import Message, View
@@ -34,6 +35,18 @@ def test_a_typo_is_read_as_the_spam_word_and_counts_as_a_disguise(typo):
 def test_real_and_distant_words_are_left_alone(word):
     (row,) = encoder.text(word)
     assert (row[WORD], row[DISGUISE]) == (slot(word), NOTHING)
+
+
+def test_the_most_telling_of_two_near_words_is_the_repair():
+    assert Repair(["lotteri", "lottery"])("lotterq") == "lotteri"
+    assert Repair(["lottery", "lotteri"])("lotterq") == "lottery"
+
+
+def test_texts_in_a_batch_are_encoded_as_if_each_stood_alone():
+    texts = ["", "claim your pr1ze", "发票 now", "...", "f r e e", ""]
+    rows, ends = encoder.texts(texts)
+    for text, own in zip(texts, np.split(rows, ends[:-1]), strict=True):
+        assert np.array_equal(own, encoder.text(text))
 
 
 def test_a_split_word_and_pinyin_share_the_slot_of_what_they_spell():

@@ -5,6 +5,7 @@ So text added at either end can change no chunk but those that `without_open_edg
 """
 
 import re
+from collections.abc import Iterator
 from itertools import takewhile
 
 import regex
@@ -31,19 +32,23 @@ _KINDS = "".join(
 _ASCII = bytes(range(128))
 _CONTROLS = bytes(code for code in (*range(32), 127) if not chr(code).isspace())
 _LETTERS_APART = re.compile(rb" a +(?:\. +)?a ")
+_TOO_LONG_TO_BE_LONE = b"a" * 7
 
 
 def chunks(text: str) -> list[str]:
     """Like `text.split()`, but "f r e e" stays one chunk, and overrides are read as displayed."""
     text = _as_displayed(text)
-    if not _has_letters_apart(text):
+    kinds = _kinds(text)
+    if not _LETTERS_APART.search(kinds):
         return text.split()
-    found, done, text = [], 0, " " + text
-    for run in _lone_run().finditer(text):
-        if _has_letters_apart(run[0]):
-            found += text[done : run.start()].split()
-            found.append(run[0])
-            done = run.end()
+    found, done, text = [], 0, f" {text} "
+    # Where characters were left out, places in `kinds` are not those in the text.
+    for start, end in _near_letters_apart(kinds) if len(kinds) == len(text) else [(0, len(text))]:
+        for run in _lone_run().finditer(text, start, end):
+            if _LETTERS_APART.search(_kinds(run[0])):
+                found += text[done : run.start()].split()
+                found.append(run[0])
+                done = run.end()
     return found + text[done:].split()
 
 
@@ -63,16 +68,28 @@ def without_open_edges(text: str) -> str:
     return text.split(None, leading)[-1].rsplit(None, trailing)[0].strip()
 
 
-def _has_letters_apart(text: str) -> bool:
-    """A quick test, which is true of a text whenever it is true of some of its pieces in a row."""
+def _kinds(text: str) -> bytes:
+    """Each character with a width as "a", "." or a space, and a space at either end.
+
+    `_LETTERS_APART` is found in those of a text whenever it is in those of some pieces in a row.
+    """
     if not text.isascii():
         unusual = text.encode(errors="replace").translate(None, _ASCII).decode()
         if _no_width().search(unusual):
             text = _no_width().sub("", text)
         for space in set(_space().findall(unusual)):
             text = text.replace(space, " ")
-    kinds = f" {text} ".encode("ascii", "replace").translate(_KINDS, _CONTROLS)
-    return _LETTERS_APART.search(kinds) is not None
+    return f" {text} ".encode("ascii", "replace").translate(_KINDS, _CONTROLS)
+
+
+def _near_letters_apart(kinds: bytes) -> Iterator[tuple[int, int]]:
+    """The stretches that are worth a search. No run of lone characters crosses their ends."""
+    end = 0
+    while apart := _LETTERS_APART.search(kinds, end):
+        start = max(end, kinds.rfind(_TOO_LONG_TO_BE_LONE, end, apart.start()))
+        after = kinds.find(_TOO_LONG_TO_BE_LONE, apart.end())
+        end = len(kinds) if after < 0 else after + len(_TOO_LONG_TO_BE_LONE)
+        yield start, end
 
 
 def _as_displayed(text: str) -> str:

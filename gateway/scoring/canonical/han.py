@@ -5,7 +5,7 @@ look-alike or a character in two halves is replaced only where it is part of no 
 replacement makes the text far more probable.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from math import inf
 from operator import add
 
@@ -44,7 +44,7 @@ def _table(name: str) -> dict[str, str]:
     return dict(load(name))
 
 
-@cache
+@lru_cache(maxsize=16384)
 def _token(character: str) -> Token:
     return Token(character, character.translate(translation("sounds")))
 
@@ -121,10 +121,16 @@ def _is_stray(around: list[str], before_is_taken: bool, after_is_taken: bool) ->
     spare = cost(written, _UNKNOWN) - _STRAY_GAIN
     left = spare + cost(before, _UNKNOWN) - _TAKEN_NEIGHBOUR * before_is_taken
     right = spare + cost(after, _UNKNOWN) - _TAKEN_NEIGHBOUR * after_is_taken
+    others = _homophones(_token(written).sound) + _table("han-look-alikes").get(written, "")
     return any(
         cost(before + other, inf) <= left or cost(other + after, inf) <= right
-        for other in _homophones(_token(written).sound) + _table("han-look-alikes").get(written, "")
+        for other in _making_words(before, others, after)
     )
+
+
+def _making_words(before: str, candidates: str, after: str) -> list[str]:
+    costs = _costs()
+    return [each for each in candidates if before + each in costs or each + after in costs]
 
 
 @cache
@@ -158,7 +164,8 @@ def _original(around: list[str], before_is_taken: bool, after_is_taken: bool) ->
         look_alikes.get(after, "") if min(rarity, cost(after, _UNKNOWN) - _RARE) > 1 else ""
     )
     best, original = 0.0, None
-    for candidate in look_alikes[written]:
+    candidates = look_alikes[written]
+    for candidate in _making_words(before, candidates, after) if followers == after else candidates:
         gain = left - cost(before + candidate, inf)
         for follower in followers:
             gain = max(gain, right - cost(candidate + follower, inf) - 3 * (follower != after))

@@ -8,7 +8,8 @@ from gateway.scoring.canonical.token import Token, token
 # A name without a scheme, "www." or a path must end in one of these: "ok.call me" is no link.
 _PLAIN_ENDINGS = "com|net|org|edu|gov|info|biz|xyz|top|icu|vip|cn|uk|ru|de|fr|br|nl|jp|io|ly|cc"
 _NAME = r"(?:[a-z0-9-]{1,63}\.){1,8}"
-_PATH = r"(?:[/?#:][!#-;=?-~]*)?"
+_IN_PATH = "[!#-;=?-~]"
+_PATH = rf"(?:[/?#:]{_IN_PATH}*)?"
 LINK = re.compile(
     rf"""
     (?:h[tx]{{2}}ps?|ftp)://(?:[!$-.0-;=A-~]{{0,200}}@)?(?P<url>[a-z0-9._-]*){_PATH}
@@ -22,7 +23,11 @@ LINK = re.compile(
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
 # A quick test that spares most text the search above.
-MAY_HOLD_LINK = re.compile(r"\.[A-Za-z]{2}|://")
+MAY_HOLD_LINK = re.compile(
+    rf"://|@|\.(?ai:(?<=www\.)|(?:{_PLAIN_ENDINGS})(?![a-z0-9-])|[a-z]{{2,6}}/)"
+)
+# A link that stands alone, and all of it that tokens are made from.
+UP_TO_PATH = re.compile(rf"[<(\[]?(https?://[A-Za-z0-9._-]*+)[/?#]{_IN_PATH}*+>?[.,)]*+")
 _RESERVED = frozenset(("example", "invalid", "localhost", "test"))  # RFC 2606
 _TELLING_LABEL = re.compile(r"[a-z]{1,24}|\d{3,5}")
 _LABELS_KEPT = 3

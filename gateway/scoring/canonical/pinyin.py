@@ -34,14 +34,12 @@ def _syllables(letters: str) -> list[str]:
     """The fewest that spell the letters. A bare vowel counts double: "fa-nan", not "fan-an"."""
     known = _known()
     best = {0: (0, 0)}  # by where a reading ends: its cost, and where its last syllable starts
-    for end in range(1, len(letters) + 1):
-        readings = [
-            (best[start][0] + 1 + (letters[start] in "aeo"), start)
-            for start in range(max(end - _LONGEST_SYLLABLE, 0), end)
-            if start in best and letters[start:end] in known
-        ]
-        if readings:
-            best[end] = min(readings)
+    for start, letter in enumerate(letters):
+        if start in best:
+            reading = best[start][0] + 1 + (letter in "aeo"), start
+            for end in range(start + 1, min(start + _LONGEST_SYLLABLE, len(letters)) + 1):
+                if letters[start:end] in known:
+                    best[end] = min(reading, best.get(end, reading))
     found, end = [], len(letters) * (len(letters) in best)
     while end:
         found.append(letters[best[end][1] : end])

@@ -31,7 +31,9 @@ _letters = lazy(rf"{LETTER}+")
 _kana, _han = lazy(KANA), lazy(r"\p{Han}")
 
 _LONGEST_SINGLE_WORD = 18
-_PLAIN_WORD = re.compile(rf"""[("'<*]*+([A-Za-z]{{1,{_LONGEST_SINGLE_WORD}}})[.,:;)"'>*]*+""")
+# The commonest chunks, which need no search for their pieces.
+_ONE_PIECE = re.compile(r"[A-Za-z0-9]++(?:'[A-Za-z]++)?|\$?[0-9]++(?:[.,:/-][0-9]++)?")
+_NUMBER = re.compile(NUMBER)
 _CODE = re.compile(r"(?:\d[A-Za-z]+\d.*){2}|[A-Za-z]\d+[A-Za-z]+\d")
 # Letters that few words have where they stand: a rare consonant beside another, a fifth consonant
 # in a row, one of three alike.
@@ -46,8 +48,8 @@ _INITIALS = frozenset(("usa", "ussr", "asap", "rsvp", "aka", "abc", "xyz", "faq"
 
 
 def tokens(chunk: str) -> tuple[Token, ...]:
-    if plain := _PLAIN_WORD.fullmatch(chunk):
-        return tuple(pinyin_tokens(plain[1], among_han=False)) or (word_token(plain[1]),)
+    if _ONE_PIECE.fullmatch(chunk):
+        return tuple(pinyin_tokens(chunk, among_han=False) or _spelled(chunk))
     marks: list[str] = []
     if not (chunk.isascii() and chunk.isprintable()):
         chunk, marks = plain_characters(chunk)
@@ -76,6 +78,8 @@ def _scan(text: str) -> list[Token]:
 
 def _prose(text: str, *, dotted: bool = True) -> list[Token]:
     found: list[Token] = []
+    if not text:
+        return found
     chinese = text.isascii() or not _kana().search(text)
     among_han = chinese and not text.isascii() and bool(_han().search(text))
     for piece in (_pieces if dotted else _undotted_pieces)().finditer(text):
@@ -106,11 +110,12 @@ def _sign(run: str) -> Token:
 
 def _spelled(written: str) -> list[Token]:
     """Letters, digits and the signs that may stand for letters."""
-    if written.isdigit():
-        return number_tokens(written)
     joined = written.replace("'", "")
     if joined.isalpha():
-        return _run_together(joined) or [word_token(joined)]
+        is_long = len(joined) > _LONGEST_SINGLE_WORD
+        return (is_long and _run_together(joined)) or [word_token(joined)]
+    if written.isdigit() or _NUMBER.fullmatch(written):
+        return number_tokens(written)
     if leet := leet_token(joined):
         return [leet]
     if len(joined) >= 6 and joined.isalnum() and _CODE.search(joined[: 2 * LONGEST_WORD]):
@@ -128,8 +133,6 @@ def _spelled(written: str) -> list[Token]:
 
 def _run_together(letters: str) -> list[Token]:
     """The words of "claimyourprizetoday", and nothing for one word or for random letters."""
-    if len(letters) <= _LONGEST_SINGLE_WORD:
-        return []
     if letters.isascii() and 4 * len(_AWKWARD.findall(letters.lower())) > len(letters):
         return []
     found = list(map(word_token, with_word_breaks(letters).split()))

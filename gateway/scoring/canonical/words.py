@@ -5,7 +5,6 @@ a word so, and "сор" stays Russian.
 """
 
 import re
-from itertools import islice, product
 
 from gateway.scoring.canonical.patterns import lazy
 from gateway.scoring.canonical.tables import translation
@@ -20,7 +19,8 @@ LEET_LETTERS = {
 FIRST_READING = str.maketrans({sign: letters[0] for sign, letters in LEET_LETTERS.items()})
 # The Zipf frequency from which a word is taken to be what a disguise stands for.
 FAMILIAR = 2.8
-_MOST_READINGS = 16
+_TWO_READINGS = re.compile(f"[{''.join(sign for sign, to in LEET_LETTERS.items() if len(to) > 1)}]")
+_MOST_DOUBTS = 4  # each doubles the readings to look up
 
 _latin = lazy(r"\p{Latin}")
 _interleaved = lazy(r"\p{Latin}\P{Latin}++\p{Latin}|\P{Latin}\p{Latin}++\P{Latin}")
@@ -52,17 +52,20 @@ def leet_token(written: str) -> Token | None:
     if len(written) > LONGEST_WORD:
         return None
     spelling = to_latin(written).lower()
-    stems = _LETTERS.findall(spelling)
-    if not stems or not spelling.translate(FIRST_READING).isalpha():
+    word = spelling.translate(FIRST_READING)
+    if not word.isalpha() or not _LETTERS.search(spelling) or _QUANTITY.fullmatch(spelling):
         return None
-    if _QUANTITY.fullmatch(spelling):
-        return None
-    choices = product(*map(LEET_LETTERS.get, spelling, spelling))
-    word = max(map("".join, islice(choices, _MOST_READINGS)), key=english_frequency)
-    if _is_likely_leet(written, word, stems):
+    if doubts := [sign.start() for sign in _TWO_READINGS.finditer(spelling)]:
+        readings = [word]
+        for at in reversed(doubts[-_MOST_DOUBTS:]):
+            second = LEET_LETTERS[spelling[at]][1]
+            readings += [each[:at] + second + each[at + 1 :] for each in readings]
+        word = max(readings, key=english_frequency)
+    if _is_likely_leet(written, word, spelling):
         return token(word, *_style(written), LEET)
     # Leetspeak on top of a typo. The model repairs the typo if it gets the word in one piece.
-    if len(word) >= 6 and _DIGIT_INSIDE.fullmatch(spelling) and not all(map(is_word, stems)):
+    may_be_typo = len(word) >= 6 and _DIGIT_INSIDE.fullmatch(spelling)
+    if may_be_typo and not all(map(is_word, _LETTERS.findall(spelling))):
         return token(word, *_style(written))
     return None
 
@@ -73,15 +76,17 @@ def to_latin(text: str) -> str:
     return text.translate(translation("accents")).translate(translation("look-alikes"))
 
 
-def _is_likely_leet(written: str, word: str, stems: list[str]) -> bool:
-    frequency = english_frequency(word)
+def _is_likely_leet(written: str, word: str, spelling: str) -> bool:
+    if (frequency := english_frequency(word)) < FAMILIAR:
+        return False
+    stems = _LETTERS.findall(spelling)
     if len(stems) == 1 and len(stems[0]) >= 3 and english_frequency(stems[0]) >= frequency:
         return False  # "page5" and "$free" are not "pages" and "sfree".
     if len(word) == 2:  # "A5" and "M3" are names of things.
         return frequency >= 6 and not written.isupper()
     if len(word) == 3:  # So are "C14" and "1e9".
         return frequency >= 4 and (len("".join(stems)) == 2 or written[0].islower())
-    return frequency >= FAMILIAR
+    return True
 
 
 def _style(written: str) -> tuple[str, ...]:
