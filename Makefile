@@ -1,4 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= python3 python3.13 python3.12 python3.11
+IS_SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))
+SUPPORTED = $(shell for each in $(PYTHON); do $$each -c '$(IS_SUPPORTED)' 2>/dev/null && echo $$each; done)
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
@@ -33,7 +35,7 @@ constraints: .venv/dev
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
 
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	$(or $(firstword $(SUPPORTED)),$(error Hauberk needs Python 3.11 to 3.13; name one with PYTHON=)) -m venv .venv
 
 .venv/base: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) .
