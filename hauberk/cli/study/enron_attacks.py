@@ -1,14 +1,12 @@
 """`hauberk study enron-attacks`."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Annotated, Any
 
 import typer
 
 from hardening.studies.enron_attacks.options import ATTACKERS, Options
-from hauberk.cli.common import Config, Encoding, Json, State
-from hauberk.cli.study.running import Corpus, Data, Fresh, Out, Quick, Seed, run_study
+from hauberk.cli.study.running import Study
 
 
 def _option(help_text: str, default: object, **limits: Any) -> Any:
@@ -17,8 +15,6 @@ def _option(help_text: str, default: object, **limits: Any) -> Any:
 
 
 def enron_attacks(
-    paths: Data = None,
-    corpus: Corpus = "enron",
     victim: Annotated[
         list[str] | None, _option("A column. May be repeated.", "all six", metavar="FAMILY")
     ] = None,
@@ -47,15 +43,7 @@ def enron_attacks(
     longest_tested: Annotated[
         int | None, _option("Words in one of those.", Options.longest_tested, min=10)
     ] = None,
-    out: Out = None,
-    quick: Quick = False,
-    fresh: Fresh = False,
-    seed: Seed = 0,
-    encoding: Encoding = None,
-    config: Config = None,
-    state: State = None,
-    as_json: Json = False,
-) -> None:
+) -> Study:
     """OpenAttack's attackers against six classifiers, then adversarial training."""
     by_title = {title.lower(): name for name, title in ATTACKERS.items()}
     given: dict[str, Any] = {
@@ -70,24 +58,8 @@ def enron_attacks(
         "tested": tested,
         "longest_tested": longest_tested,
     }
-    options = replace(
-        Options().quick() if quick else Options(),
-        **{name: value for name, value in given.items() if value is not None},
-    )
+    given = {name: value for name, value in given.items() if value is not None}
+    full, quick = Options(**given), replace(Options().quick(), **given)
     from hardening.studies.enron_attacks.study import study
 
-    run_study(
-        "enron-attacks",
-        partial(study, options=options),
-        paths=paths,
-        corpus=corpus,
-        channel="mail",
-        encoding=encoding,
-        out=out,
-        quick=quick,
-        fresh=fresh,
-        seed=seed,
-        config=config,
-        state=state,
-        as_json=as_json,
-    )
+    return lambda run: study(run, quick if run.quick else full)

@@ -1,24 +1,18 @@
 """`hauberk study prompt-zh`."""
 
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import Annotated
 
 import typer
 
 from hardening.studies.prompt_zh.plan import DEFAULT_MODEL, Plan
-from hauberk.cli.common import Config, Encoding, Json, State
-from hauberk.cli.study.running import Corpus, Data, Fresh, Out, Quick, Seed, run_study
+from hauberk.cli.study.running import Study
 from training.transformer.template import Prompt
-
-if TYPE_CHECKING:
-    from hardening.studies.findings import Findings
-    from hardening.studies.run import Run
 
 _USUAL = Plan()
 
 
 def prompt_zh(
-    paths: Data = None,
-    corpus: Corpus = "sms-zh",
     pretrained: Annotated[
         str, typer.Option(metavar="NAME|DIR", help="The masked language model, a BERT.")
     ] = DEFAULT_MODEL,
@@ -33,34 +27,9 @@ def prompt_zh(
     steps: Annotated[int, typer.Option(min=5, help="Steps in the large runs.")] = _USUAL.steps,
     layers: Annotated[int, typer.Option(min=1, help="Layers tuned, from the top.")] = _USUAL.layers,
     tokens: Annotated[int, typer.Option(min=8, help="Tokens read of a message.")] = _USUAL.tokens,
-    out: Out = None,
-    quick: Quick = False,
-    fresh: Fresh = False,
-    seed: Seed = 0,
-    encoding: Encoding = None,
-    config: Config = None,
-    state: State = None,
-    as_json: Json = False,
-) -> None:
+) -> Study:
     """Compare training from scratch, fine-tuning and prompt tuning on Chinese spam."""
+    from hardening.studies.prompt_zh.study import study
 
-    def run_plan(run: "Run") -> "Findings":
-        from hardening.studies.prompt_zh.study import study
-
-        prompt = Prompt(template, (ham_answer,), (spam_answer,))
-        return study(run, Plan(pretrained, prompt, seeds, few, most, steps, layers, tokens))
-
-    run_study(
-        "prompt-zh",
-        run_plan,
-        paths=paths,
-        corpus=corpus,
-        encoding=encoding,
-        out=out,
-        quick=quick,
-        fresh=fresh,
-        seed=seed,
-        config=config,
-        state=state,
-        as_json=as_json,
-    )
+    prompt = Prompt(template, (ham_answer,), (spam_answer,))
+    return partial(study, plan=Plan(pretrained, prompt, seeds, few, most, steps, layers, tokens))

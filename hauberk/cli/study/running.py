@@ -1,13 +1,25 @@
 """What every study's command shares: its data, its folder and what it prints."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from gateway.errors import HauberkError
-from hauberk.cli.common import open_site, print_json, print_table, say, status
+from hauberk.cli.common import (
+    Config,
+    Encoding,
+    Json,
+    State,
+    open_site,
+    print_json,
+    print_table,
+    say,
+    status,
+)
 
 if TYPE_CHECKING:
     from gateway.message import Channel
@@ -36,23 +48,43 @@ Out = Annotated[
 Quick = Annotated[bool, typer.Option("--quick", help="A small form, to see that it runs.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Delete the checkpoints and start again.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Decides splits and samples.")]
+Study = Callable[["Run"], "Findings"]
 
 
-def run_study(
+def add_study(
+    app: typer.Typer,
     name: str,
-    study: Callable[["Run"], "Findings"],
-    *,
-    paths: Sequence[str] | None,
+    prepare: Callable[..., Study],
     corpus: str,
     channel: "Channel | None" = None,
-    encoding: str | None = None,
-    out: Path | None,
-    quick: bool,
-    fresh: bool,
-    seed: int,
-    config: Path | None,
-    state: Path | None,
-    as_json: bool,
+) -> None:
+    """The command takes the options of `prepare`, and then those that all studies share."""
+    own = signature(prepare).parameters
+    run = partial(_run, name, channel, corpus=corpus)
+    shared = [each for each in signature(run).parameters.values() if each.name != "study"]
+
+    def command(**given: Any) -> None:
+        run(prepare(**{each: given.pop(each) for each in own}), **given)
+
+    command.__signature__ = Signature([*own.values(), *shared])  # type: ignore[attr-defined]
+    app.command(name, help=prepare.__doc__)(command)
+
+
+def _run(
+    name: str,
+    channel: "Channel | None",
+    study: Study,
+    *,
+    paths: Data = None,
+    corpus: Corpus,
+    out: Out = None,
+    quick: Quick = False,
+    fresh: Fresh = False,
+    seed: Seed = 0,
+    encoding: Encoding = None,
+    config: Config = None,
+    state: State = None,
+    as_json: Json = False,
 ) -> None:
     from hardening.studies.report import write_report
     from hardening.studies.run import Run
