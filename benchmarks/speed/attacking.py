@@ -26,6 +26,11 @@ from training.reference import read_split
 
 _WORDS = 200
 _READER = Reader()
+_VICTIM = {
+    "whole": "gateway.scoring.version.Version.scores",
+    "batch": "gateway.scoring.window_model.WindowModel.margins_of_bodies",
+}
+_OUT_OF_REACH = -99.0  # as a threshold
 
 
 class _Result(NamedTuple):
@@ -58,11 +63,13 @@ class _Range:
             tongue: [start for start, _ in word_spans(text)] for tongue, text in self._spam.items()
         }
 
-    def result(self, attack: Attack, words: int | None, count: int) -> _Result:
+    def result(
+        self, attack: Attack, words: int | None, count: int, threshold: float = SPAM_THRESHOLD
+    ) -> _Result:
         """Measured in a forked process, so that no run finds the caches filled by another."""
         targets = self._targets(attack, words, 2 * count)
         with ProcessPoolExecutor(1, get_context("fork")) as apart:
-            return apart.submit(_timed, attack.name, self._ham, targets).result()
+            return apart.submit(_timed, attack.name, self._ham, targets, threshold).result()
 
     def _targets(self, attack: Attack, words: int | None, count: int) -> list[Example]:
         spam = self._stretches(attack, words) if words else self._whole
@@ -76,15 +83,18 @@ class _Range:
         return (_mail(text[start:end], True) for start, end in pairwise(cuts))
 
 
-def _timed(name: str, ham: Sequence[Example], targets: Sequence[Example]) -> _Result:
+def _timed(
+    name: str, ham: Sequence[Example], targets: Sequence[Example], threshold: float
+) -> _Result:
     """Half of the targets load the attack's data, as the start of a campaign does."""
     attack = partial(run_attack, name, load_starter(), reader=_READER, ham=ham, seed=0)
+    attack = partial(attack, thresholds={"mail": threshold})
     attack(targets[::2])
     gc.freeze()
     began = time.process_time()
-    with stopwatches({"victim": "gateway.scoring.version.Version.scores"}) as spent:
+    with stopwatches(_VICTIM) as spent:
         done = attack(targets[1::2])
-    totals = 1000 * (time.process_time() - began), 1000 * spent["victim"]
+    totals = 1000 * (time.process_time() - began), 1000 * sum(spent[each] for each in _VICTIM)
     ms, victim_ms = (total / len(done) for total in totals)
     return _Result(ms, victim_ms, fmean(e.queries for e in done), sum(e.evaded for e in done))
 
@@ -115,10 +125,13 @@ def attacks_table(bench: Bench) -> str:
     # Word vectors take a second to load, which each fork would spend anew.
     vectors("en")
     for attack in (each for each in ATTACKS.values() if not each.optional):
-        usual, tenfold = (
-            shooting.result(attack, words, bench.count(count))
-            for words, count in ((_WORDS, 30), (10 * _WORDS, 3))
+        usual, tenfold, usual_in_vain, tenfold_in_vain = (
+            shooting.result(attack, words, bench.count(count), threshold)
+            for threshold in (SPAM_THRESHOLD, _OUT_OF_REACH)
+            for words, count in ((_WORDS, 30), (10 * _WORDS, 5))
         )
-        rows.append((f"`{attack.name}`", usual, tenfold, *growth(usual.ms, tenfold.ms)))
-    headings = ("Attack", f"{_WORDS} words", f"{10 * _WORDS:,} words", "Growth", "Target", "")
+        in_vain = f"{tenfold_in_vain.ms / usual_in_vain.ms:.1f}x"
+        rows.append((f"`{attack.name}`", usual, tenfold, *growth(usual.ms, tenfold.ms), in_vain))
+    sizes = f"{_WORDS} words", f"{10 * _WORDS:,} words"
+    headings = ("Attack", *sizes, "Growth", "Target", "", "Growth if neither gets through")
     return table("Ten times the words", headings, rows)
