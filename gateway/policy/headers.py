@@ -65,4 +65,6 @@ class HeaderChanges:
             kept, found = _fields("Subject").subn(lambda m: m[1] + tag_subject(m[2], tag), kept)
             if not found:
                 added.append(b"Subject: " + tag_subject(b"", tag).strip() + newline)
-        return b"".join((above, *added, kept[1:], memoryview(raw)[len(block) :]))
+        # Joining plain bytes lets go of the interpreter, so a thread can copy a huge message.
+        rest = (raw,) if kept[1:] == block else (kept[1:], memoryview(raw)[len(block) :])
+        return b"".join((above, *added, *rest))
