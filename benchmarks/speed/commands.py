@@ -19,6 +19,7 @@ from benchmarks.markdown import table, verdict
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.meter import MB, Meter, metering
 from benchmarks.speed.servers import hauberk, hauberk_command
+from hardening.settings import LoopSettings
 from training.reference import MAIL_SETS, SMS_SETS
 
 _START_SECONDS = 0.4
@@ -119,8 +120,10 @@ def hardening_table(bench: Bench) -> str:
     sets |= {name: corpora / name / "train.tsv" for name in SMS_SETS} | {"enron": corpora / "enron"}
     added = [hauberk(state, "corpus", "add", path, "--name", name) for name, path in sets.items()]
     labels = sum(each["ham"] + each["spam"] for each in added)
+    config = state / "hauberk.toml"
+    config.write_text(f"hardening.loop.messages = {bench.count(LoopSettings().messages)}")
     # The usual budget is wall-clock time, so on a busy machine it would cut the work short.
-    cost = cost_of(state, "harden", "--time-budget", 24 * 3600)
+    cost = cost_of(state, "harden", "--config", config, "--time-budget", 24 * 3600)
     minutes, gigabytes = cost.cpu / 60, cost.peak_mb / 1024
     rows = [
         (measure, f"{found:.1f} {unit}", f"{target} {unit}", verdict(found <= target))
