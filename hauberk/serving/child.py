@@ -8,6 +8,7 @@ import logging
 import os
 import signal
 import socket
+import sys
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,9 @@ READY, CLOSED = b"R", b"C"
 RETIRE = b"X"
 EXIT_SECONDS = 5  # beyond the drain
 _YOUNG_OBJECTS = 2000  # that set off a collection: few enough for a pause under a millisecond
+# After each system call the event loop waits this long for a busy thread, such as one that loads a
+# model or writes history. A message makes some twenty calls, and Python's default is 5 ms.
+_SWITCH_SECONDS = 0.0002
 SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 log = logging.getLogger(__name__)
@@ -107,6 +111,7 @@ def run(role: Role, plan: Plan, sockets: Sockets, end: socket.socket) -> NoRetur
     status = 1
     try:
         _give_back_large_blocks()
+        sys.setswitchinterval(_SWITCH_SECONDS)
         # Not uvloop.run, which would wait for a thread that a dead disk or database holds up.
         uvloop.new_event_loop().run_until_complete(main())
         status = 0
