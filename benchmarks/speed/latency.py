@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from itertools import accumulate, cycle, islice
+from itertools import accumulate
 from multiprocessing import get_context
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -24,33 +25,33 @@ from benchmarks.speed.meter import wait_until
 from benchmarks.speed.samples import Samples
 from benchmarks.speed.servers import Gateway, gateway, hauberk, hauberk_command, sink, swap
 
-_SECONDS, _MOST_SLOWER = 15, 2
-_EVERY = 3  # seconds
+_MOST_SLOWER = 2
+_EVERY = 4  # seconds
 
 
 def latency_table(bench: Bench) -> str:
-    mail, huge = bench.timed("spamassassin"), Samples(bench).attachment()
+    known, huge = bench.warm_up("spamassassin"), Samples(bench).attachment()
+    more = (raw for raw, _ in bench.training_mail("spamassassin")[1::2])
+    mail = list(dict.fromkeys((*bench.timed("spamassassin"), *more)))[: bench.count(4000)]
     labels = labelled_folder(bench, bench.training_mail("modern")[:1000])
-    with (
-        # It is the job that swaps, so this has a job's priority.
-        ProcessPoolExecutor(1, get_context("fork"), os.nice, (10,)) as apart,
-        sink() as next_hop,
-        gateway(bench.folder(), next_hop) as ours,
-    ):
-        port = ours.port("smtp")
-        hauberk(ours.state, "corpus", "add", labels)
-        apart.submit(os.getpid).result()  # which forks it before any sender's thread runs
-        # The same mail is offered again and again, so capacity is measured on a repeat too.
-        send_all(port, mail)
+
+    @contextmanager
+    def warm_gateway() -> Iterator[Gateway]:
+        """One for each row, so that all get the same mail and none has seen it."""
+        with sink() as next_hop, gateway(bench.folder(), next_hop) as ours:
+            send_all(ours.port("smtp"), known)
+            yield ours
+
+    with warm_gateway() as ours:
         before = ours.meter.cpu_seconds()
-        send_all(port, mail)
+        send_all(ours.port("smtp"), mail)
         rate = 0.5 * len(mail) / (ours.meter.cpu_seconds() - before)
-        offered = list(islice(cycle(mail), bench.count(int(_SECONDS * rate))))
-        delays = {"Quiet": _delays_ms(port, offered, rate)}
-        with _hardening(ours), _repeating(lambda: apart.submit(swap, ours.state).result()):
-            delays[f"Hardening, and a swap every {_EVERY} s"] = _delays_ms(port, offered, rate)
-        with _repeating(partial(_send_huge, port, huge)):
-            delays[f"A 25 MB message every {_EVERY} s"] = _delays_ms(port, offered, rate)
+    with warm_gateway() as ours:
+        delays = {"Quiet": _delays_ms(ours, mail, rate)}
+    with warm_gateway() as ours, _hardening(ours, labels), _swapping(ours):
+        delays[f"Hardening, and a swap every {_EVERY} s"] = _delays_ms(ours, mail, rate)
+    with warm_gateway() as ours, _repeating(partial(_send_huge, ours.port("smtp"), huge)):
+        delays[f"A 25 MB message every {_EVERY} s"] = _delays_ms(ours, mail, rate)
     quiet, rows = np.percentile(delays["Quiet"], 99), []
     for name, each in delays.items():
         middle, high, highest = np.percentile(each, (50, 99, 100))
@@ -58,13 +59,15 @@ def latency_table(bench: Bench) -> str:
         judged = f"{high / quiet:.1f}x", f"{_MOST_SLOWER}x", verdict(high <= _MOST_SLOWER * quiet)
         rows.append((name, *times, *(("", "", "") if name == "Quiet" else judged)))
     headings = ("Meanwhile", "Median", "p99", "Longest", "p99 / quiet", "Target", "")
-    return table(f"Delay at half load, {rate:.0f} messages a second", headings, rows)
+    return table(
+        f"Delay of {len(mail):,} messages at half load, {rate:.0f} a second", headings, rows
+    )
 
 
-def _delays_ms(port: int, mail: Sequence[bytes], rate: float) -> list[float]:
+def _delays_ms(ours: Gateway, mail: Sequence[bytes], rate: float) -> list[float]:
     """Arrivals are random and wait for no reply. A delay counts from when the message was due."""
     gc.freeze()  # or a collection here would count as the gateway's delay
-    random = Random(0)
+    random, port = Random(0), ours.port("smtp")
     gaps = (random.expovariate(rate) for _ in mail)
 
     def delay(raw: bytes, due: float) -> float:
@@ -92,7 +95,8 @@ def _send_huge(port: int, raw: bytes) -> None:
 
 
 @contextmanager
-def _hardening(ours: Gateway) -> Iterator[None]:
+def _hardening(ours: Gateway, labels: Path) -> Iterator[None]:
+    hauberk(ours.state, "corpus", "add", labels)
     quiet = subprocess.DEVNULL
     command = hauberk_command(ours.state, "harden")
     with subprocess.Popen(command, stdout=quiet, stderr=quiet) as process:
@@ -103,6 +107,15 @@ def _hardening(ours: Gateway) -> Iterator[None]:
                 raise RuntimeError("hardening ended before the load did")
         finally:
             process.terminate()
+
+
+@contextmanager
+def _swapping(ours: Gateway) -> Iterator[None]:
+    """From a process with a job's priority, since it is the job that swaps."""
+    with ProcessPoolExecutor(1, get_context("fork"), os.nice, (10,)) as apart:
+        apart.submit(os.getpid).result()  # which forks it before any other thread runs
+        with _repeating(lambda: apart.submit(swap, ours.state).result()):
+            yield
 
 
 @contextmanager
