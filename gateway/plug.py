@@ -14,6 +14,8 @@ from gateway.endpoint import Address, Endpoint
 from gateway.events import log_event
 from gateway.section import Section
 
+_PIECE = 1 << 20
+
 log = logging.getLogger(__name__)
 
 
@@ -54,7 +56,7 @@ class Connection(asyncio.StreamReaderProtocol):
         self.writer = writer
         peer = writer.get_extra_info("peername")
         self.address: str = peer[0] if isinstance(peer, tuple) else ""
-        self.is_unix = writer.get_extra_info("socket").family == socket.AF_UNIX
+        self.is_unix = not isinstance(peer, tuple)
         if not self.is_unix and hasattr(socket, "TCP_QUICKACK"):
             self._tcp = writer.get_extra_info("socket")
         plug.take(self)
@@ -68,11 +70,24 @@ class Connection(asyncio.StreamReaderProtocol):
                 self._tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         super().data_received(data)
 
+    async def receive(self, seconds: float) -> bytes:
+        """What comes next, or nothing at the end. The time also covers sending our last reply."""
+        timer = asyncio.get_running_loop().call_later(seconds, self._time_out)
+        try:
+            await self.writer.drain()
+            return await self.reader.read(_PIECE)
+        finally:
+            timer.cancel()
+
+    def _time_out(self) -> None:
+        self.reader.set_exception(TimeoutError())
+        self.writer.transport.abort()
+
     async def finish(self, reply: bytes) -> None:
         """Send a last reply. Closing with input unread would reset the connection and lose it."""
         self.writer.write(reply)
         self.writer.write_eof()
-        while await self.reader.read(1 << 20):
+        while await self.reader.read(_PIECE):
             pass
         self.writer.close()
         await self.writer.wait_closed()

@@ -4,7 +4,6 @@ A milter has one set of header changes for all recipients. So the mail server ke
 group that gets the same, and every other copy is written to the hold before it is taken away.
 """
 
-import asyncio
 import logging
 
 from gateway.addresses import parse_ip
@@ -45,33 +44,30 @@ class Milter(Plug):
         self._size_limit = size_limit
 
     async def converse(self, connection: Connection) -> None:
-        session, buffer, terms = Session(self._size_limit), bytearray(), None
-        while True:
-            connection.idle = session.mail is None and not buffer
-            async with asyncio.timeout(self._settings.idle_timeout):
-                await connection.writer.drain()
-                if not (received := await connection.reader.read(1 << 20)):
-                    return
+        rest, terms, session = b"", None, None
+        connection.idle = True
+        while received := await connection.receive(self._settings.idle_timeout):
             connection.idle = False
-            buffer += received
-            for command, data in wire.take_packets(buffer):
+            packets, rest = wire.split_packets(rest + received)
+            for command, data in packets:
                 if command == b"Q":
                     return
                 if command == b"O":
                     terms = wire.Terms(data)
+                    session = Session(self._size_limit, keeps_space=terms.keeps_space)
                     connection.writer.write(terms.reply)
-                elif terms is None:
+                    continue
+                if not (terms and session):
                     raise BadRequest("not the milter protocol")
-                elif reply := await self._step(session, terms, command, data):
-                    connection.writer.write(reply)
+                session.note(command, data)
+                if command in terms.answered_steps:
+                    connection.writer.write(wire.CONTINUE)
+                elif command == b"E" and (mail := session.mail):
+                    session.mail = None
+                    connection.writer.write(await self._reply_to(mail, terms))
+            connection.idle = not rest and not (session and session.mail)
 
-    async def _step(
-        self, session: Session, terms: wire.Terms, command: bytes, data: bytes
-    ) -> bytes:
-        session.note(command, data)
-        if command != b"E" or not (mail := session.mail):
-            return wire.CONTINUE if command in terms.answered_steps else b""
-        session.mail = None
+    async def _reply_to(self, mail: Mail, terms: wire.Terms) -> bytes:
         try:
             return await self._answer(mail, terms)
         except Exception:
@@ -81,7 +77,7 @@ class Milter(Plug):
     async def _answer(self, mail: Mail, terms: wire.Terms) -> bytes:
         if await is_from_the_hold(self._hold, mail):
             return wire.CONTINUE
-        raw, pipeline = mail.content(keeps_space=terms.keeps_space), self._pipeline
+        raw, pipeline = mail.content(), self._pipeline
         can_refuse = not _is_already_queued(mail.client)
         assessment = await pipeline.assess(raw, mail.envelope, "milter", can_refuse=can_refuse)
         if refusal := assessment.refusal:

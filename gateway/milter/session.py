@@ -1,5 +1,6 @@
 """Gathers what the mail server tells of a client and of each of its messages. Pure."""
 
+import io
 from dataclasses import dataclass, field, replace
 
 from gateway.envelope import Client, Envelope
@@ -18,12 +19,13 @@ class Mail:
     parameters: dict[str, str]
     # Bytes left before the size limit. Once it is negative, the rest is not kept.
     room: int
+    colon: bytes
     queue_id: str = ""
     recipients: dict[str, dict[str, str]] = field(default_factory=dict)
     # Each recipient exactly as given, which is how the mail server knows it.
     spellings: list[tuple[str, bytes]] = field(default_factory=list)
     headers: list[Header] = field(default_factory=list)
-    body: list[bytes] = field(default_factory=list)
+    _content: io.BytesIO = field(default_factory=io.BytesIO)
 
     @property
     def envelope(self) -> Envelope:
@@ -34,61 +36,72 @@ class Mail:
     def is_whole(self) -> bool:
         return self.room >= 0
 
-    def content(self, *, keeps_space: bool) -> bytes:
-        colon = b":" if keeps_space else b": "
-        head = b"".join(name + colon + value + b"\n" for name, value in self.headers)
-        head = head.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
-        return b"".join((head, b"\r\n", *self.body))
+    def add_header(self, data: bytes) -> None:
+        if self.room >= 0:
+            self.room -= len(data)
+            name, _, value = data.removesuffix(b"\0").partition(b"\0")
+            self.headers.append((name, value))
+
+    def add_body(self, data: bytes) -> None:
+        if not self._content.tell():
+            head = b"".join([name + self.colon + value + b"\n" for name, value in self.headers])
+            self._content.write(head.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") + b"\r\n")
+        if self.room >= 0:
+            self.room -= len(data)
+            self._content.write(data)
+
+    def content(self) -> bytes:
+        """Once the end of the message has come."""
+        return self._content.getvalue()
 
 
 class Session:
-    def __init__(self, size_limit: int) -> None:
+    def __init__(self, size_limit: int, *, keeps_space: bool) -> None:
         self.mail: Mail | None = None
+        self._colon = b":" if keeps_space else b": "
         self._size_limit = size_limit
         self._client = Client(via_trusted_hop=True)
         self._logged_in = False
 
     def note(self, command: bytes, data: bytes) -> None:
         match command:
-            case b"L" | b"B" | b"E" | b"R":
-                self._add(command, data)
+            case b"L":
+                self._mail_in_progress().add_header(data)
             case b"D":
-                self._note_macros(data[:1], data[1:].split(b"\0"))
+                self._note_macros(data)
+            case b"B" | b"E":
+                self._mail_in_progress().add_body(data)
+            case b"R":
+                mail, (recipient, parameters) = self._mail_in_progress(), _path(data)
+                mail.recipients[recipient] = parameters
+                mail.spellings.append((recipient, data.partition(b"\0")[0]))
             case b"C":
                 self._client = _client(data)
             case b"H":
                 self._client = replace(self._client, helo=_word(data.rstrip(b"\0")))
             case b"M":
                 client = replace(self._client, authenticated=self._logged_in)
-                self.mail = Mail(client, *_path(data), room=self._size_limit)
+                self.mail = Mail(client, *_path(data), self._size_limit, self._colon)
                 self._logged_in = False
             case b"A" | b"K":
                 self.mail = None
 
-    def _add(self, command: bytes, data: bytes) -> None:
-        if (mail := self.mail) is None:
+    def _mail_in_progress(self) -> Mail:
+        if self.mail is None:
             raise BadRequest("a message came without its sender")
-        if command == b"R":
-            recipient, parameters = _path(data)
-            mail.recipients[recipient] = parameters
-            mail.spellings.append((recipient, data.partition(b"\0")[0]))
-        elif mail.is_whole:
-            mail.room -= len(data)
-            if command == b"L":
-                name, _, value = data.removesuffix(b"\0").partition(b"\0")
-                mail.headers.append((name, value))
-            else:
-                mail.body.append(data)
+        return self.mail
 
-    def _note_macros(self, step: bytes, words: list[bytes]) -> None:
-        if step == b"M":
-            self._logged_in = bool(_macro(words, b"auth_authen"))
-        elif self.mail and (queue_id := _macro(words, b"i")):
-            self.mail.queue_id = _word(queue_id)
+    def _note_macros(self, data: bytes) -> None:
+        if data[:1] == b"M":
+            self._logged_in = bool(_macro(data, b"auth_authen"))
+        # Postfix repeats the queue id before every header.
+        elif self.mail and not self.mail.queue_id:
+            self.mail.queue_id = _word(_macro(data, b"i"))
 
 
-def _macro(words: list[bytes], name: bytes) -> bytes:
-    """`words` are names and values in turn. A name may come in braces."""
+def _macro(data: bytes, name: bytes) -> bytes:
+    """After the step's letter come names and values in turn. A name may come in braces."""
+    words = data[1:].split(b"\0")
     macros = dict(zip(words[::2], words[1::2], strict=False))
     return macros.get(b"{%b}" % name) or macros.get(name, b"")
 

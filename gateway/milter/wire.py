@@ -1,7 +1,7 @@
 """Milter packets, version 6: a length, a command byte, then data. Strings end in NUL. Pure."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from gateway.plug import BadRequest
 from gateway.policy import HeaderChanges
@@ -12,6 +12,7 @@ Header = tuple[bytes, bytes]
 
 _VERSION = 6
 _LONGEST_PACKET = 2 << 20
+_START = struct.Struct("!Ic")
 _ADD_HEADERS, _DELETE_RECIPIENTS, _CHANGE_HEADERS = 0x01, 0x08, 0x10
 _ACTIONS = _ADD_HEADERS | _DELETE_RECIPIENTS | _CHANGE_HEADERS
 # The end of the headers, unknown SMTP commands and DATA tell us nothing.
@@ -39,17 +40,18 @@ def packet(command: bytes, data: bytes = b"") -> bytes:
 CONTINUE, DISCARD = packet(b"c"), packet(b"d")
 
 
-def take_packets(buffer: bytearray) -> Iterator[tuple[bytes, bytes]]:
-    """Remove each whole packet from the buffer, as its command and its data."""
-    while len(buffer) >= 4:
-        end = 4 + int.from_bytes(buffer[:4])
-        if not 4 < end <= _LONGEST_PACKET:
+def split_packets(data: bytes) -> tuple[list[tuple[bytes, bytes]], bytes]:
+    """Each whole packet as its command and its data, and what is left."""
+    packets, start, size = [], 0, len(data)
+    while start + _START.size <= size:
+        length, command = _START.unpack_from(data, start)
+        if not 0 < length <= _LONGEST_PACKET:
             raise BadRequest("not the milter protocol")
-        if len(buffer) < end:
-            return
-        whole = bytes(buffer[4:end])
-        del buffer[:end]
-        yield whole[:1], whole[1:]
+        if (end := start + 4 + length) > size:
+            break
+        packets.append((command, data[start + _START.size : end]))
+        start = end
+    return packets, data[start:]
 
 
 class Terms:
@@ -68,14 +70,16 @@ class Terms:
 
     def header_edits(self, changes: HeaderChanges, headers: Sequence[Header]) -> bytes:
         space = b" " if self.keeps_space else b""
-        edits = []
+        edits, names = [], [name.rstrip().lower() for name, _ in headers]
         for name in map(str.encode, changes.remove):
             # The last goes first, as mail servers differ on whether a deleted field still counts.
-            count = len(_values(headers, name))
+            count = names.count(name.lower())
             edits += [_edit(b"m", number, name, b"") for number in range(count, 0, -1)]
         added = [(name.encode(), value.encode()) for name, value in changes.add]
         if tag := changes.subject_tag:
-            subjects = _values(headers, b"Subject")
+            subjects = [
+                each[1] for name, each in zip(names, headers, strict=True) if name == b"subject"
+            ]
             for number, subject in enumerate(subjects, 1):
                 tagged = tag_subject(subject.lstrip(b" \t"), tag)
                 edits.append(_edit(b"m", number, b"Subject", space + tagged))
@@ -96,8 +100,3 @@ def refuse(reply: Reply) -> bytes:
 
 def _edit(command: bytes, index: int, name: bytes, value: bytes) -> bytes:
     return packet(command, index.to_bytes(4) + name + b"\0" + value + b"\0")
-
-
-def _values(headers: Sequence[Header], name: bytes) -> list[bytes]:
-    wanted = name.lower()
-    return [value for each, value in headers if each.rstrip().lower() == wanted]

@@ -1,6 +1,7 @@
 """Reading a request: a command line, header lines, an empty line and the message."""
 
 import asyncio
+import io
 import re
 import zlib
 from dataclasses import dataclass
@@ -47,12 +48,13 @@ async def read_message(reader: asyncio.StreamReader, request: Request, limit: in
     length = request.header("content-length")
     if length and not re.fullmatch("[0-9]{1,15}", length):
         raise BadRequest("bad Content-length")
-    try:
-        data = await reader.readexactly(min(int(length or limit + 1), limit + 1))
-    except asyncio.IncompleteReadError as error:
-        if length:
-            raise BadRequest("the message is shorter than its Content-length") from error
-        data = error.partial
+    wanted, received = min(int(length or limit + 1), limit + 1), io.BytesIO()
+    # Unlike readexactly, this never copies the whole message in one step.
+    while piece := await reader.read(wanted - received.tell()):
+        received.write(piece)
+    if length and received.tell() < wanted:
+        raise BadRequest("the message is shorter than its Content-length")
+    data = received.getvalue()
     if not (compression := request.header("compress")) or len(data) > limit:
         return data
     if compression.lower() != "zlib":

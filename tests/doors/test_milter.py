@@ -126,7 +126,7 @@ def test_a_message_too_large_to_keep_stays_with_the_mail_server(gateway, hold):
     assert {reply[:1] for reply in replies} == {b"i", b"c"} and not hold.count()
 
 
-@pytest.mark.parametrize("junk", [b"EHLO mx.example\r\n", b"\0\0\0\0", b"\0\0\0\x01E"])
+@pytest.mark.parametrize("junk", [b"EHLO mx.example\r\n", b"\0\0\0\0\0", b"\0\0\0\x01E"])
 def test_a_broken_client_is_dropped(gateway, junk):
     with MailServer(gateway) as server:
         server.socket.sendall(junk)
