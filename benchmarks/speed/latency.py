@@ -60,7 +60,7 @@ def latency_table(bench: Bench) -> str:
         rows.append((name, *times, *(("", "", "") if name == "Quiet" else judged)))
     headings = ("Meanwhile", "Median", "p99", "Longest", "p99 / quiet", "Target", "")
     return table(
-        f"Delay of {len(mail):,} messages at half load, {rate:.0f} a second", headings, rows
+        f"Delay of {len(mail):,} mails at half load, {rate:.0f} a second", headings, rows
     )
 
 
