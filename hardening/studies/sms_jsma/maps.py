@@ -70,8 +70,8 @@ class Contest:
         return [
             {
                 "f1": self.f1(attacked),
-                "evaded": share(self.victim(attacked)[caught] <= 0),
-                "attacker_fooled": share(self.attacker.margins(attacked) <= 0),
+                "evaded": _rate(self.victim(attacked)[caught] <= 0),
+                "attacker_fooled": _rate(self.attacker.margins(attacked) <= 0),
                 "features_moved": float((attacked != self.rows[self.spam]).sum(axis=1).mean()),
             }
             for attacked in self.attack(theta, gammas)
@@ -89,8 +89,8 @@ def control(contest: Contest, seed: int) -> Result:
         "reordered_attacked": weighted_f1(spam, contest.flagged(contest.published_cell)[reordered]),
         "shuffled": np.quantile(shuffled, [0.025, 0.5, 0.975]).tolist(),
         "all_spam_evades": weighted_f1(spam, clean & ~spam),
-        "surrogate_accuracy": share((contest.attacker.margins(contest.rows) > 0) == spam),
-        "always_ham_accuracy": share(~spam),
+        "surrogate_accuracy": _rate((contest.attacker.margins(contest.rows) > 0) == spam),
+        "always_ham_accuracy": _rate(~spam),
     }
 
 
@@ -129,14 +129,14 @@ def what_was_learned(plain: Contest, hardened: Contest, grid: Sequence[float]) -
     changed_ham = ham + np.resize(changes[changes.any(axis=1)], ham.shape)
     lowered = -grid[0]
     return {
-        "attacked_impossible": share(impossible(moved)),
+        "attacked_impossible": _rate(impossible(moved)),
         "detector_worst_f1": min(map(with_detector, cells)),
-        "ham_flagged": share(hardened.victim(ham) > 0),
-        "changed_ham_flagged": share(hardened.victim(changed_ham) > 0),
+        "ham_flagged": _rate(hardened.victim(ham) > 0),
+        "changed_ham_flagged": _rate(hardened.victim(changed_ham) > 0),
         "negative_theta": lowered,
         "negative_theta_f1": hardened.f1(hardened.attack(lowered, [PUBLISHED_GAMMA])[0]),
     }
 
 
-def share(flags: Flags) -> float:
+def _rate(flags: Flags) -> float:
     return float(flags.sum() / max(len(flags), 1))
