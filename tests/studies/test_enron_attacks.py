@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 
 import pytest
@@ -7,10 +8,12 @@ import pytest
 from benchmarks.evasion.word_model import WordModel
 from gateway.errors import HauberkError
 from gateway.scoring.calibration import SPAM_THRESHOLD
-from hardening.attacks import ATTACKS
+from hardening.attacks import ATTACKS, spread_over
 from hardening.attacks.edits.neighbours import vectors
 from hardening.attacks.language_models import Remembered
 from hardening.studies.enron_attacks import matrix_report
+from hardening.studies.enron_attacks.attacking import attack_all, by_search, copies, in_one_step
+from hardening.studies.enron_attacks.bugging import Bugger
 from hardening.studies.enron_attacks.data import Split
 from hardening.studies.enron_attacks.facing import UNLIMITED, Facing
 from hardening.studies.enron_attacks.matrix import column
@@ -21,6 +24,7 @@ from hardening.studies.run import Run
 from tests.support.attacking import READER, example, sealed
 from tests.support.commands import hauberk, hauberk_json
 from training.dataset import examples_from_paths, stored_examples
+from training.fitting import fit_version
 
 pytestmark = pytest.mark.skipif(not find_spec("OpenAttack"), reason="needs the openattack extra")
 
@@ -64,6 +68,52 @@ def test_ham_that_only_just_reaches_the_threshold_counts_as_junked():
     model = sealed(WordModel({"prize": 5.0, "agenda": -3.0}))
     facing = Facing(model, False, SPLIT.training, READER)
     assert facing.attack(ATTACKS["openattack-textbugger"], HAM[0], UNLIMITED, 0).evaded
+
+
+@pytest.mark.parametrize(
+    ("original", "gone", "kept"), [(SPAM[0], "prize", "week"), (HAM[0], "agenda", "prize")]
+)
+def test_one_step_bugs_only_the_words_that_speak_for_the_mails_class(original, gone, kept):
+    words = Bugger(MODEL.model, seed=0)(original).text.split()
+    assert gone not in words
+    assert {kept, "0"} <= set(words)
+
+
+def test_a_wrong_verdict_is_attacked_too_but_gives_no_copy(tmp_path):
+    mails = [SPAM[0], replace(SPAM[1], spam=False)]
+    found = attack_all(Run(mails, READER, tmp_path), "", MODEL, mails, partial(by_search, seed=0))
+    assert [(e["right"], e["flipped"]) for _, e in found.entries] == [(True, True), (False, True)]
+    assert [each.spam for each in copies(found, READER)] == [True]
+
+
+@pytest.fixture(scope="module")
+def bugged(enron, tmp_path_factory):
+    """A model of the default family, and its attack on unseen mail in so many processes."""
+    mails = examples_from_paths(READER, [enron])
+    version = fit_version([replace(each, side="training") for each in mails[1::2]])
+    right = [e for e in mails[::2] if (version.model.margins([e.message])[0] > 0) == e.spam]
+
+    def attack(jobs):
+        run = Run(mails, READER, tmp_path_factory.mktemp("run"))
+        with spread_over(jobs):
+            found = attack_all(run, "", version, right, partial(in_one_step, seed=0))
+        return copies(found, READER)
+
+    return version, attack
+
+
+def test_one_step_gets_past_the_default_family_in_both_directions(bugged):
+    version, attack = bugged
+    kept = attack(1)
+    margins = version.model.margins([each.message for each in kept])
+    flipped = [e.spam for e, margin in zip(kept, margins, strict=True) if (margin > 0) != e.spam]
+    assert min(flipped.count(True), flipped.count(False)) > 5
+
+
+@pytest.mark.acceptance
+def test_the_copies_are_the_same_in_any_number_of_processes(bugged):
+    _, attack = bugged
+    assert attack(2) == attack(1)
 
 
 def test_fd_follows_the_gradient_away_from_spam():
@@ -125,6 +175,7 @@ def test_the_quick_study_runs_on_a_stored_corpus_and_resumes(enron, tmp_path, mo
     with Site.open(None, tmp_path) as site:
         examples = stored_examples(site.database, site.reader, ["enron"])
     monkeypatch.setattr(Facing, "attack", lambda *_: pytest.fail("it attacked again"))
+    monkeypatch.setattr(Bugger, "__call__", lambda *_: pytest.fail("it attacked again"))
     run = Run(examples, READER, folder, quick=True)
     resumed = write_report("enron-attacks", run, study(run, Options().quick()))
     assert json.loads(json.dumps(resumed["results"])) == results

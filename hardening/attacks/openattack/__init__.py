@@ -5,7 +5,7 @@ Nothing is downloaded. OpenAttack takes seconds to import, so only a run imports
 
 import importlib.machinery
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -39,6 +39,13 @@ def _adapter() -> ModuleType:
     with patch.object(importlib.machinery.FileFinder, "find_loader", find_loader, create=True):
         import_module("OpenAttack").DataManager.setAutoDownload(False)
     return import_module("hardening.attacks.openattack.adapter")
+
+
+@lru_cache(maxsize=200_000)
+def textbugger_bugs(word: str, seed: int) -> tuple[str, ...]:
+    """One draw of what its TextBugger may put in a word's place. It spares short and stop words."""
+    drawn: tuple[str, ...] = _adapter().bugs(word, seed)
+    return drawn
 
 
 @dataclass(frozen=True, slots=True)

@@ -79,6 +79,15 @@ def attack(name: str, trial: Trial) -> None:
         trial.commit(moves)
 
 
+def bugs(word: str, seed: int) -> tuple[str, ...]:
+    attacker = build("TextBugger")
+    if word in attacker.filter_words:
+        return ()
+    with patch.object(attackers.textbugger, "random", random.Random(f"{seed} {word}")):
+        drawn = attacker.generateBugs(word, None).values()
+    return tuple(each for each in dict.fromkeys(drawn) if each != word)
+
+
 def _with_own_weights(make: Any, options: dict[str, Any]) -> Any:
     # They are pickles, so they are never picked up from the working folder, as OpenAttack would.
     if not os.environ.get(DATA_VARIABLE):

@@ -27,9 +27,14 @@ def differences(options: Options) -> list[str]:
         "real message has been written, read and scored.",
         "GAN and SCPN run only with weights from OpenAttack's server. The paraphrase attack is "
         "Hauberk's, and is no rerun of either.",
-        f"An epoch fits on every training mail but attacks the next {options.epoch_share:.0%} of "
-        "them. Only the first epoch of the published setting attacks them all. Long training mail "
-        "is attacked by Hauberk's TextBugger.",
+        f"An epoch attacks {options.epoch_share:.0%} of the training mails, of both classes, and "
+        "fits on every mail and on all copies so far. In the published setting OpenAttack's "
+        "TextBugger attacks, and its evasions are the copies.",
+        "On the whole corpus that search would take hours. So an epoch draws the same bugs and "
+        "gives every word its worst in one step. It keeps the copies that cross the boundary or "
+        "come near it. Fresh attacks are always made by the real search.",
+        "Success is counted as OpenAttack does by default: any change of verdict, over every "
+        "mail. We take the published figures to be counted so, but could not check it.",
         "The default family starts from its plain form and gains its window and word repair in the "
         "first epoch, so part of its gain is not from the attacks. It also draws on the word "
         "vectors that supply most attackers' substitutes, which favours it.",

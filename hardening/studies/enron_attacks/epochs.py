@@ -1,35 +1,38 @@
 """Their adversarial training: attack the training mails, add what got through, and fit again.
 
-As in the original, both classes are attacked, and a model decides at its own boundary and not at
-a set false-positive rate.
+Both classes are attacked, and a model decides at its own boundary and not at a set
+false-positive rate.
 """
 
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import cycle, islice
-from math import ceil
-from typing import Any
+from math import ceil, inf
 
 from gateway.scoring.calibration import Calibration
 from gateway.scoring.families import DEFAULT_FAMILY
 from gateway.scoring.version import Version
-from hardening.attacks import ATTACKS, Budget, Outcome
-from hardening.studies.enron_attacks.data import Split, is_short
-from hardening.studies.enron_attacks.facing import UNLIMITED, Facing, are_right
+from hardening.attacks import ATTACKS, Budget
+from hardening.studies.enron_attacks.attacking import (
+    Attacked,
+    Cost,
+    attack_all,
+    by_search,
+    copies,
+    in_one_step,
+    timed,
+)
+from hardening.studies.enron_attacks.data import Split
+from hardening.studies.enron_attacks.facing import are_right
 from hardening.studies.enron_attacks.victims import at_set_rate
 from hardening.studies.run import Run
 from training.evaluation import Share, share
 from training.examples import Example
 from training.fitting import fit_version
 
-THEIRS = ATTACKS["openattack-textbugger"]
-# OpenAttack's time grows with the square of a mail's length, so ours attacks long training mail.
-_OURS, _OUR_BUDGET = replace(ATTACKS["textbugger"], constraints=()), Budget(1.0, queries=500)
-_MAILS_A_STEP = 250
-
-Record = dict[str, Any]
+# Of a copy of spam and of ham. The default family takes a copy of ham for noise, which counts less.
+_COPY_WEIGHTS = {True: 0.4, False: 1.2}
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,9 @@ class Regime:
     family: str
     split: Split
     tested: Sequence[Example]  # the test mails that are attacked
-    shares: Sequence[float]  # of the training mails, attacked in each epoch
+    epochs: int
+    epoch_share: float
+    as_published: bool = False  # training mail meets OpenAttack's search, and not the one step
 
 
 @dataclass(frozen=True)
@@ -58,17 +63,26 @@ class ByClass:
 
 
 @dataclass(frozen=True)
+class Fresh:
+    """The success of new attacks on test mail."""
+
+    as_counted: Share  # by OpenAttack, which also attacks the mails that the model gets wrong
+    unlimited: ByClass  # this and the rest: of the mails that it gets right
+    within_budget: ByClass  # with no more edits than the product allows
+    by_ours: ByClass  # Hauberk's TextBugger, some of whose bugs no epoch draws
+
+
+@dataclass(frozen=True)
 class Stage:
     """A model after some epochs. The first stage is the plain model."""
 
     clean: ByClass  # right on the test side
     fixed: ByClass  # right on the test mails that evaded the plain model
-    fresh: ByClass | None = None  # a new attack's success, where one was made
-    fresh_within_budget: ByClass | None = None  # with no more edits than the product allows
+    fresh: Fresh | None = None
     attacked: int = 0
     copies: int = 0
-    attack_seconds: float = 0
-    fit_seconds: float = 0
+    attacking: Cost = field(default_factory=Cost)
+    fitting: Cost = field(default_factory=Cost)
 
 
 @dataclass(frozen=True)
@@ -88,136 +102,91 @@ def train(run: Run, regime: Regime) -> Trained:
 class _Training:
     def __init__(self, run: Run, regime: Regime) -> None:
         self.run, self.regime = run, regime
+        self.version, self.first_fit = self._fitted(0, [])
+        self.fixed = copies(self._tested(self.version), run.reader)
 
     def trained(self) -> Trained:
-        regime, mails = self.regime, self.regime.split.training
-        version, _ = self._fitted(0, [])
-        first = self._tested(_at_own_boundary(version))
-        fixed = self._evasions(first, regime.tested)
-        stages = [self._stage(_at_own_boundary(version), fixed, first)]
-        copies: list[Example] = []
-        turns = cycle(range(len(mails)))
-        for epoch, part in enumerate(regime.shares, 1):
-            chosen = list(islice(turns, ceil(part * len(mails))))
-            attacked = self._attacked(_at_own_boundary(version), mails, chosen, epoch)
-            copies += self._evasions(attacked, mails)
-            version, fit_seconds = self._fitted(epoch, copies)
-            deciding = _at_own_boundary(version)
-            fresh = self._tested(deciding) if epoch == len(regime.shares) else None
+        run, regime, version = self.run, self.regime, self.version
+        mails = regime.split.training
+        stages = [replace(self._stage(version, afresh=True), fitting=self.first_fit)]
+        kept: list[Example] = []
+        turns = cycle(mails)
+        for epoch in range(1, regime.epochs + 1):
+            chosen = list(islice(turns, ceil(regime.epoch_share * len(mails))))
+            method = by_search if regime.as_published else in_one_step
+            title = f"{regime.name}: attacks of epoch {epoch}"
+            attacked = attack_all(
+                run, title, version, chosen, partial(method, seed=run.seed + epoch)
+            )
+            kept += map(self._to_train_on, copies(attacked, run.reader))
+            version, fitting = self._fitted(epoch, kept)
             stages.append(
                 replace(
-                    self._stage(deciding, fixed, fresh),
+                    self._stage(version, afresh=epoch == regime.epochs),
                     attacked=len(chosen),
-                    copies=len(copies),
-                    attack_seconds=attacked["seconds"],
-                    fit_seconds=fit_seconds,
+                    copies=len(kept),
+                    attacking=attacked.cost,
+                    fitting=fitting,
                 )
             )
         cautious = None
         if regime.family == DEFAULT_FAMILY:
-            version = at_set_rate(version, regime.split)
-            cautious = self._stage(version, fixed, self._tested(version))
+            cautious = self._stage(at_set_rate(version, regime.split), afresh=True)
         return Trained(regime.name, regime.family, len(mails), stages, cautious)
 
-    def _fitted(self, epoch: int, copies: Sequence[Example]) -> tuple[Version, float]:
-        split, family = self.regime.split, self.regime.family
+    def _to_train_on(self, copy: Example) -> Example:
+        weight = _COPY_WEIGHTS[copy.spam] if self.regime.family == DEFAULT_FAMILY else 1
+        return replace(copy, adversarial=True, group="", weight=weight)
+
+    def _fitted(self, epoch: int, kept: Sequence[Example]) -> tuple[Version, Cost]:
+        regime, split = self.regime, self.regime.split
 
         def fit() -> Version:
-            started = time.process_time()
-            version = fit_version(
-                [*split.training, *split.validation, *copies],
-                family=family,
-                seed=self.run.seed,
-                hardened=family == DEFAULT_FAMILY and epoch > 0,
+            examples = [*split.training, *split.validation, *kept]
+            hardened = regime.family == DEFAULT_FAMILY and epoch > 0
+            version, cost = timed(
+                lambda: fit_version(
+                    examples, family=regime.family, seed=self.run.seed, hardened=hardened
+                )
             )
-            metrics = {**version.manifest.metrics, "seconds": time.process_time() - started}
+            metrics = {**version.manifest.metrics, **vars(cost)}
             return replace(version, manifest=replace(version.manifest, metrics=metrics))
 
-        key = {"shares": self.regime.shares[:epoch]}
-        version = self.run.model(f"{self.regime.name}: fit of epoch {epoch}", key, fit)
-        return version, version.manifest.metrics["seconds"]
+        key = {"epoch share": regime.epoch_share}
+        version = self.run.model(f"{regime.name}: fit of epoch {epoch}", key, fit)
+        metrics = version.manifest.metrics
+        return _at_own_boundary(version), Cost(metrics["cpu_seconds"], metrics["seconds"])
 
-    def _tested(self, version: Version) -> Record:
-        mails = self.regime.tested
-        return self._attacked(version, mails, range(len(mails)), 0)
+    def _tested(self, version: Version, by_ours: bool = False) -> Attacked:
+        method, title = partial(by_search, seed=self.run.seed), "a fresh TextBugger"
+        if by_ours:
+            method = partial(method, attack=ATTACKS["textbugger"], budget=Budget())
+            title = "Hauberk's TextBugger"
+        title = f"{self.regime.name}: {title}"
+        return attack_all(self.run, title, version, self.regime.tested, method)
 
-    def _attacked(
-        self, version: Version, mails: Sequence[Example], chosen: Sequence[int], epoch: int
-    ) -> Record:
-        """Epoch 0 stands for a test."""
-        title = f"attacks of epoch {epoch}" if epoch else "a fresh attack"
-        whole: Record = {"seconds": 0.0, "attacked": []}
-        for start in range(0, len(chosen), _MAILS_A_STEP):
-            some = chosen[start : start + _MAILS_A_STEP]
-            key = {
-                "model": version.name,
-                "threshold": version.manifest.calibration["mail"],
-                "mails": [(number, mails[number].group) for number in some],
-            }
-            part = self.run.step(
-                f"{self.regime.name}: {title}, {start} of {len(chosen)}",
-                key,
-                partial(self._attack, version, mails, some, epoch),
-            )
-            whole = {name: whole[name] + part[name] for name in whole}
-        return whole
-
-    def _attack(
-        self, version: Version, mails: Sequence[Example], chosen: Sequence[int], epoch: int
-    ) -> Record:
-        run = self.run
-        training = self.regime.split.training
-        facing = {spam: Facing(version, spam, training, run.reader) for spam in (False, True)}
-
-        def attack(mail: Example) -> Outcome:
-            by_theirs = mail.side != "training" or is_short(mail)
-            how, budget = (THEIRS, UNLIMITED) if by_theirs else (_OURS, _OUR_BUDGET)
-            return facing[mail.spam].attack(how, mail, budget, run.seed + epoch)
-
-        THEIRS.prepare()
-        started = time.process_time()
-        outcomes = [(number, attack(mails[number])) for number in chosen]
-        return {
-            "seconds": time.process_time() - started,
-            "attacked": [
-                {
-                    "number": number,
-                    "spam": outcome.original.spam,
-                    "changed": outcome.word_share,
-                    "evasion": outcome.raw.decode("latin-1") if outcome.evaded else None,
-                }
-                for number, outcome in outcomes
-                if outcome.attacked
-            ],
-        }
-
-    def _evasions(self, record: Record, mails: Sequence[Example]) -> list[Example]:
-        """As ordinary mail, so that the default family's whole-text head learns them too."""
-        return [
-            replace(
-                mails[each["number"]], raw=raw, message=self.run.reader.read(raw, "mail"), group=""
-            )
-            for each in record["attacked"]
-            if (raw := (each["evasion"] or "").encode("latin-1"))
-        ]
-
-    def _stage(self, version: Version, fixed: Sequence[Example], fresh: Record | None) -> Stage:
-        def success(most_changed: float) -> ByClass | None:
-            if fresh is None:
-                return None
-            return ByClass.of(
-                [
-                    (each["spam"], bool(each["evasion"]) and each["changed"] <= most_changed)
-                    for each in fresh["attacked"]
-                ]
-            )
-
-        return Stage(
-            accuracy(version, self.regime.split.test),
-            accuracy(version, fixed),
-            success(UNLIMITED.word_share),
-            success(Budget().word_share),
+    def _stage(self, version: Version, afresh: bool) -> Stage:
+        stage = Stage(accuracy(version, self.regime.split.test), accuracy(version, self.fixed))
+        if not afresh:
+            return stage
+        theirs = self._tested(version)
+        fresh = Fresh(
+            share([entry["flipped"] for _, entry in theirs.entries]),
+            _success(theirs),
+            _success(theirs, Budget().word_share),
+            _success(self._tested(version, by_ours=True)),
         )
+        return replace(stage, fresh=fresh)
+
+
+def _success(attacked: Attacked, most_changed: float = inf) -> ByClass:
+    return ByClass.of(
+        [
+            (mail.spam, entry["flipped"] and entry["changed"] <= most_changed)
+            for mail, entry in attacked.entries
+            if entry["right"]
+        ]
+    )
 
 
 def accuracy(version: Version, mails: Sequence[Example]) -> ByClass:

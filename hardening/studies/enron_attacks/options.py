@@ -1,5 +1,6 @@
 """The study's sizes and caps. The command line imports this, so keep it light."""
 
+import os
 from dataclasses import dataclass, replace
 
 from gateway.errors import HauberkError
@@ -24,6 +25,7 @@ ATTACKERS = {
     "openattack-bert": "BERT-Attack",
     "paraphrase": "Paraphrase (ours)",
 }
+_MOST_JOBS = 4  # by default, since each imports OpenAttack
 _QUICK_VICTIMS = ("naive-bayes", DEFAULT_FAMILY)
 _QUICK_ATTACKERS = ("openattack-textbugger", "openattack-pwws", "openattack-uat", "openattack-gan")
 
@@ -37,10 +39,11 @@ class Options:
     cell_seconds: float = 5
     longest: int = 40  # words in a mail of the matrix
     epochs: int = 9
-    epoch_share: float = 1 / 9  # of the training mails, attacked in each epoch
+    epoch_share: float = 1  # of the training mails, attacked in each epoch
     tested: int = 500  # mails attacked before and after training on the whole corpus
     longest_tested: int = 400  # words; OpenAttack's time grows with their square
     most_mails: int | None = None
+    jobs: int = min(len(os.sched_getaffinity(0)), _MOST_JOBS)  # processes, in training
 
     def __post_init__(self) -> None:
         for kind, given, known in (
@@ -65,4 +68,5 @@ class Options:
             tested=16,
             longest_tested=80,
             most_mails=500,
+            jobs=1,
         )

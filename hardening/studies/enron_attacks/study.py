@@ -1,15 +1,17 @@
-"""The study's order of work: for each victim its column of the matrix, then its training."""
+"""The study's order of work: each victim's column of the matrix, and then the training."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 
 from gateway.errors import HauberkError
 from gateway.scoring.families import DEFAULT_FAMILY
-from hardening.attacks import NotRun
+from hardening.attacks import NotRun, spread_over
 from hardening.studies.enron_attacks import matrix_report, training_report
+from hardening.studies.enron_attacks.attacking import THEIRS
 from hardening.studies.enron_attacks.data import Split, attackable
 from hardening.studies.enron_attacks.differences import differences
-from hardening.studies.enron_attacks.epochs import THEIRS, Regime, Trained, accuracy, train
+from hardening.studies.enron_attacks.epochs import Regime, accuracy, train
 from hardening.studies.enron_attacks.matrix import Result, column
 from hardening.studies.enron_attacks.options import VICTIMS, Options
 from hardening.studies.enron_attacks.victims import victim
@@ -30,18 +32,18 @@ def study(run: Run, options: Options) -> Findings:
         raise HauberkError(f"the study cannot run: {reason}") from None
 
     cells: list[Result] = []
-    trainings: list[Trained] = []
     clean = {}
     for family in (each for each in VICTIMS if each in options.victims):
         version = victim(run, family, short, options)
         clean[family] = accuracy(version, short.test)
         cells += column(run, version, short, options)
-        trainings += [train(run, each) for each in _regimes(family, short, whole, options)]
+    with spread_over(options.jobs):
+        trainings = [train(run, each) for each in _regimes(short, whole, options)]
 
     kept = sum(short.sizes().values())
     return Findings(
         "Spam classifiers under OpenAttack",
-        "a study of five spam classifiers under ten of OpenAttack's attackers, on Enron-Spam.",
+        "a study of five spam classifiers under ten of OpenAttack's attackers, on Enron-Spam",
         " ".join([matrix_report.summary(cells), *training_report.summary(trainings)]),
         [
             Comparison("Short mails kept", "12,222", f"{kept:,}", note="Ours are distinct."),
@@ -63,13 +65,16 @@ def study(run: Run, options: Options) -> Findings:
     )
 
 
-def _regimes(family: str, short: Split, whole: Split, options: Options) -> Iterator[Regime]:
+def _regimes(short: Split, whole: Split, options: Options) -> Iterator[Regime]:
     if not options.epochs:
         return
-    shares = [options.epoch_share] * options.epochs
-    if family == "naive-bayes":
+    regime = partial(Regime, epochs=options.epochs, epoch_share=options.epoch_share)
+    if "naive-bayes" in options.victims:
         theirs = Split(short.training[:_PUBLISHED_TRAINING], [], short.test[:_PUBLISHED_TEST])
-        yield Regime(training_report.PUBLISHED, family, theirs, theirs.test, [1.0, *shares[1:]])
-    if family in ("naive-bayes", DEFAULT_FAMILY):
-        tested = attackable(whole.test, 1, options.longest_tested)[: options.tested]
-        yield Regime(f"{VICTIMS[family]}, whole corpus", family, whole, tested, shares)
+        yield regime(
+            training_report.PUBLISHED, "naive-bayes", theirs, theirs.test, as_published=True
+        )
+    tested = attackable(whole.test, 1, options.longest_tested)[: options.tested]
+    for family in ("naive-bayes", DEFAULT_FAMILY):
+        if family in options.victims:
+            yield regime(f"{VICTIMS[family]}, whole corpus", family, whole, tested)

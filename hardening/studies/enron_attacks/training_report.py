@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hardening.attacks import Budget
 from hardening.report.charts import AFTER, BEFORE, INK, chart, finish
+from hardening.studies.enron_attacks.attacking import Cost
 from hardening.studies.enron_attacks.epochs import ByClass, Stage, Trained
 from hardening.studies.enron_attacks.matrix import FEWEST
 from hardening.studies.enron_attacks.matrix_report import counted, wrong
@@ -26,7 +27,7 @@ def summary(trainings: Sequence[Trained]) -> Iterator[str]:
         first, last = each.stages[0], each.stages[-1]
         yield (
             f"Adversarial training ({each.name}) took TextBugger's success from "
-            f"{_rate(first.fresh)} to {_rate(last.fresh)}, and got {_rate(last.fixed)} of the "
+            f"{_success(first)} to {_success(last)}, and got {_rate(last.fixed)} of the "
             "earlier evasions right."
         )
 
@@ -69,8 +70,9 @@ def _as_published(trained: Trained) -> Iterator[Comparison]:
     yield Comparison(
         "Naive Bayes: TextBugger's success",
         "53.3% → 29.8%",
-        f"{_rate(stages[0].fresh)} → {_rate(stages[-1].fresh)}",
-        note=f"Before and after training on {trained.training_mails:,} short mails.",
+        f"{_success(stages[0])} → {_success(stages[-1])}",
+        note=f"Before and after training on {trained.training_mails:,} short mails. "
+        + _afterwards(stages[-1]),
     )
     yield replace(_time("Naive Bayes", trained), published="About a week")
 
@@ -96,50 +98,56 @@ def _on_whole_corpus(trained: Trained) -> Iterator[Comparison]:
     yield Comparison(
         f"{trained.name}: TextBugger's success",
         "",
-        f"{_rate(first.fresh)} → {_rate(last.fresh)}",
+        f"{_success(first)} → {_success(last)}",
         f"{_MOST_FRESH:.0%} or less" if has_targets else "",
-        is_met(last.fresh.both, 0, _MOST_FRESH),
-        _by_class(last.fresh),
+        is_met(last.fresh.as_counted, 0, _MOST_FRESH),
+        _afterwards(last),
     )
     if (deployed := trained.cautious) and deployed.fresh:
         yield Comparison(
             f"{trained.name}: spam through, at 0.25% false positives",
             "",
-            counted(deployed.fresh.spam).text,
-            note="The rows above pool both classes at the model's own boundary, as published. A "
+            counted(deployed.fresh.unlimited.spam).text,
+            note="The rows above pool both classes at the model's own boundary. A "
             f"gateway must be more cautious. This threshold gets {_rate(deployed.fixed)} of the "
             "fixed set right.",
         )
-    in_time = _minutes(trained, every_mail=True) <= _MOST_MINUTES
+    # The target is for nine epochs that each attack every mail.
+    in_full = sum(e.attacked for e in trained.stages) == _THEIR_EPOCHS * trained.training_mails
+    in_time = _cost(trained).seconds <= 60 * _MOST_MINUTES
     yield replace(
         _time(trained.name, trained),
-        target=f"{_MOST_MINUTES} min for all",
-        met=in_time if epochs == _THEIR_EPOCHS else None,
+        target=f"{_MOST_MINUTES} min on two cores",
+        met=in_time if in_full and epochs == _THEIR_EPOCHS else None,
     )
 
 
 def _time(name: str, trained: Trained) -> Comparison:
-    epochs = trained.stages[1:]
-    attacked, everything = sum(each.attacked for each in epochs), trained.training_mails
-    ours = f"{_minutes(trained):.1f} min"
-    if (part := attacked / (everything * len(epochs))) < 1:
-        estimate = _minutes(trained, every_mail=True)
-        ours += f" for {part:.0%} of the attacks; about {estimate:.0f} for all"
-    note = f"CPU time on one core, for {attacked:,} attacks on {everything:,} mails and every fit."
-    return Comparison(f"{name}: time for {len(epochs)} epochs", "", ours, note=note)
+    cost, attacked = _cost(trained), sum(each.attacked for each in trained.stages)
+    return Comparison(
+        f"{name}: time for {len(trained.stages) - 1} epochs",
+        "",
+        f"{cost.seconds / 60:.1f} min ({cost.cpu_seconds / 60:.1f} of CPU)",
+        note=f"For {attacked:,} attacks on {trained.training_mails:,} mails, and every fit.",
+    )
 
 
-def _minutes(trained: Trained, every_mail: bool = False) -> float:
-    """With `every_mail`, an estimate for epochs that attack all the training mail."""
-    seconds = sum(each.fit_seconds for each in trained.stages)
-    for each in trained.stages[1:]:
-        scale = trained.training_mails / each.attacked if every_mail else 1
-        seconds += scale * each.attack_seconds
-    return seconds / 60
+def _cost(trained: Trained) -> Cost:
+    return sum((each.attacking + each.fitting for each in trained.stages), Cost())
 
 
-def _rate(marks: ByClass | None) -> str:
-    return counted(marks.both).text if marks else "–"
+def _rate(marks: ByClass) -> str:
+    return counted(marks.both).text
+
+
+def _success(stage: Stage) -> str:
+    assert stage.fresh
+    return counted(stage.fresh.as_counted).text
+
+
+def _afterwards(stage: Stage) -> str:
+    assert stage.fresh
+    return f"Afterwards, of the mails judged rightly: {_by_class(stage.fresh.unlimited).lower()}"
 
 
 def _by_class(marks: ByClass) -> str:
@@ -149,9 +157,9 @@ def _by_class(marks: ByClass) -> str:
 
 def _fresh_table(trainings: Sequence[Trained]) -> Table:
     def row(name: str, when: str, stage: Stage) -> list[str | Cell]:
-        assert stage.fresh and stage.fresh_within_budget
-        fresh, within = stage.fresh, stage.fresh_within_budget
-        shares = (fresh.spam, fresh.ham, within.spam, within.ham, stage.fixed.both)
+        assert stage.fresh
+        attacks = (stage.fresh.unlimited, stage.fresh.within_budget, stage.fresh.by_ours)
+        shares = (*(one for each in attacks for one in (each.spam, each.ham)), stage.fixed.both)
         clean = (stage.clean.spam, wrong(stage.clean.ham))
         return [Cell(name, when), *map(counted, (*shares, *clean))]
 
@@ -164,26 +172,28 @@ def _fresh_table(trainings: Sequence[Trained]) -> Table:
         if each.cautious:
             rows.append(row(each.name, "trained, at 0.25% false positives", each.cautious))
     within = f"within {Budget().word_share:.0%} of words"
-    headings = ("Model", "Spam to ham", "Ham to spam", f"Spam, {within}", f"Ham, {within}")
+    attacks = ("", f", {within}", ", by Hauberk's")
+    headings = (f"{way}{how}" for how in attacks for way in ("Spam to ham", "Ham to spam"))
     return Table(
         "Before and after",
-        (*headings, "Fixed set", "Clean spam caught", "Good mail junked"),
+        ("Model", *headings, "Fixed set", "Clean spam caught", "Good mail junked"),
         rows,
-        "The first four figures are a fresh TextBugger's success, on mails judged rightly.",
+        "The first six figures are a fresh TextBugger's success, on mails judged rightly: "
+        "OpenAttack's, without and with a budget, and Hauberk's, within that budget.",
     )
 
 
 def _epoch_table(trained: Trained) -> Table:
-    headings = ("Epoch", "Mails attacked", "Evasions so far", "Fixed set", "Clean accuracy")
+    headings = ("Epoch", "Mails attacked", "Copies so far", "Fixed set", "Clean accuracy")
     rows: list[list[str | Cell]] = [
         [
             *(f"{number:,}" for number in (epoch, stage.attacked, stage.copies)),
             *map(counted, (stage.fixed.both, stage.clean.both)),
-            *(f"{seconds:.0f}" for seconds in (stage.attack_seconds, stage.fit_seconds)),
+            *(f"{cost.seconds:.0f}" for cost in (stage.attacking, stage.fitting)),
         ]
         for epoch, stage in enumerate(trained.stages)
     ]
-    headings_of_time = ("Attacking, CPU s", "Fitting, CPU s")
+    headings_of_time = ("Attacking, s", "Fitting, s")
     return Table(f"{trained.name}: each epoch", (*headings, *headings_of_time), rows, folded=True)
 
 
@@ -207,7 +217,7 @@ def _before_and_after(trainings: Sequence[Trained]) -> Figure:
         (("Plain", BEFORE, 0.533), ("Trained", AFTER, 0.298))
     ):
         ours = [each.stages[-side].fresh for each in trainings]
-        rates = [theirs, *(each.both.rate or 0 for each in ours if each)]
+        rates = [theirs, *(each.as_counted.rate or 0 for each in ours if each)]
         places = [place + 0.38 * side - 0.19 for place in range(len(rates))]
         bars = axes.bar(places, rates, 0.36, color=colour, label=label)
         axes.bar_label(bars, [f"{rate:.0%}" for rate in rates], padding=2, fontsize=8)

@@ -35,13 +35,16 @@ def enron_attacks(
         int | None, _option("Of adversarial training; 0 for none.", Options.epochs, min=0)
     ] = None,
     epoch_share: Annotated[
-        float | None, _option("The share of training mail that an epoch attacks.", "a ninth")
+        float | None, _option("The share of training mail that an epoch attacks.", "all")
     ] = None,
     tested: Annotated[
         int | None, _option("Test mails attacked on the whole corpus.", Options.tested, min=1)
     ] = None,
     longest_tested: Annotated[
         int | None, _option("Words in one of those.", Options.longest_tested, min=10)
+    ] = None,
+    jobs: Annotated[
+        int | None, _option("Processes that attack in training.", "a core each, up to 4", min=1)
     ] = None,
 ) -> Study:
     """OpenAttack's attackers against six classifiers, then adversarial training."""
@@ -57,6 +60,7 @@ def enron_attacks(
         "epoch_share": epoch_share,
         "tested": tested,
         "longest_tested": longest_tested,
+        "jobs": jobs,
     }
     given = {name: value for name, value in given.items() if value is not None}
     full, quick = Options(**given), replace(Options().quick(), **given)
