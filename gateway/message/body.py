@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from itertools import compress
 from operator import not_
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from gateway.message.charsets import decode
-from gateway.message.content import View
+from gateway.message.content import Kind, View
 from gateway.message.formats import (
     Format,
     attachment_signal,
@@ -26,13 +26,11 @@ from gateway.message.mime import Part
 from gateway.message.pictures import PictureReader
 from gateway.message.plain import calendar_text, plain_text, unfolded, without_armour
 from gateway.message.quotes import has_words, lines_of, quoted_lines
+from gateway.message.views import MOST_VIEWS, capped, joined, richness
 
 if TYPE_CHECKING:
-    from gateway.message.html.render import Rendering
+    from gateway.message.html.text import Rendering
 
-Kind = Literal["plain", "html", "attachment", "quote"]
-
-MOST_VIEWS = 48
 # The start of each attachment is read even when others have spent the budget.
 _ALWAYS_READ = 4096
 # More letters than any preheader has.
@@ -72,12 +70,12 @@ class Body:
         quotes = (quote for view in shown for quote in self._worded.get(view, ()))
         # Each part of a joined body stays a view as well, so that a decoy cannot dilute it.
         others = (view for view in self._views if view.text or view.traits)
-        views = list(dict.fromkeys((_joined(shown), *quotes, *others)))
+        views = list(dict.fromkeys((joined(shown), *quotes, *others)))
         if len(views) > MOST_VIEWS:
             own = [view for view in views if view.kind != "quote"]
             if len(own) > MOST_VIEWS:
                 self.signals.add("many-parts")
-            views = _capped(own) + _capped([view for view in views if view.kind == "quote"])
+            views = capped(own) + capped([view for view in views if view.kind == "quote"])
         return tuple(views)
 
     def _read_copies(self, copies: list[Part], as_quotes: bool) -> None:
@@ -106,7 +104,7 @@ class Body:
         shown = [self._walk(child, attached) for child in part.children]
         if part.type == "multipart/alternative":
             # Of equals, clients show the last (RFC 2046, section 5.1.4).
-            return max(shown[::-1], key=_richness)
+            return max(shown[::-1], key=richness)
         return [view for views in shown for view in views]
 
     def _attached_message(self, message: Part) -> None:
@@ -242,21 +240,3 @@ def _html_view(rendering: "Rendering", kind: Kind, links: Links) -> View:
     traits = links.add_marked_up(rendering.links, rendering.features)
     links.add_written(rendering.text)
     return View(without_armour(rendering.text), kind, traits)
-
-
-def _capped(views: list[View]) -> list[View]:
-    last = MOST_VIEWS - 1
-    return [*views[:last], _joined(views[last:])] if len(views) > MOST_VIEWS else views
-
-
-def _richness(views: list[View]) -> tuple[bool, bool]:
-    return any(view.kind == "html" for view in views), bool(views)
-
-
-def _joined(views: list[View]) -> View:
-    if len(views) == 1:
-        return views[0]
-    kinds = {view.kind for view in views}
-    kind: Kind = "html" if "html" in kinds else kinds.pop() if len(kinds) == 1 else "plain"
-    traits = dict.fromkeys(trait for view in views for trait in view.traits)
-    return View("\n".join(view.text for view in views), kind, tuple(traits))

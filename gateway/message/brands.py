@@ -129,6 +129,7 @@ def _latin(text: str) -> str:
     return "".join(each for each in plain if unicodedata.category(each) not in ("Mn", "Cf"))
 
 
+@lru_cache(maxsize=1024)
 def _shape(name: str) -> str:
     return _latin(name).translate(_SAME_SHAPE).replace("rn", "m").replace("vv", "w")
 
@@ -153,14 +154,15 @@ def _shortened(name: str) -> set[str]:
 _TYPOS = {typo for shape in _IMITATED if len(shape) >= 8 for typo in _shortened(shape)}
 
 
-def claimed_brands(text: str) -> list[str]:
-    latin = _SPACED_OUT.sub("", _INNOCENT.sub(" ", _latin(text[:200])))
+@lru_cache(maxsize=1024)
+def claimed_brands(text: str) -> tuple[str, ...]:
+    latin = _SPACED_OUT.sub("", _INNOCENT.sub(" ", _latin(text)))
     words = _WORDS.findall(_shape(latin))
     # As in "PayPal.com" and "Amazon's".
     stems = (re.split("[.']", word)[0] for word in words if not word.isalnum())
     phrases = (*words, *stems, *map(" ".join, pairwise(words)))
     found = [_BRAND_SHAPES[phrase] for phrase in phrases if phrase in _BRAND_SHAPES]
-    return found if latin.isascii() else found + [each for each in _HAN_BRANDS if each in latin]
+    return (*found, *(each for each in _HAN_BRANDS if each in latin))
 
 
 def belongs_to(brand: str, place: Domain) -> bool:

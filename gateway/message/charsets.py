@@ -73,7 +73,8 @@ def _western_or_utf8(data: bytes) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError:
-        return "".join(map(_word, _WORD_WITH_UTF8.split(data)))
+        has_utf8 = len(data.decode(errors="replace")) < len(data)
+        return "".join(map(_word, _WORD_WITH_UTF8.split(data) if has_utf8 else [data]))
 
 
 def _word(data: bytes) -> str:

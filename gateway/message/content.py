@@ -13,6 +13,7 @@ from typing import Literal
 
 Channel = Literal["mail", "sms"]
 CHANNELS: tuple[Channel, ...] = ("mail", "sms")
+Kind = Literal["plain", "html", "attachment", "quote"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +21,7 @@ class View:
     """One thing that a client may show: an alternative of the body, an attachment, a quote."""
 
     text: str
-    kind: Literal["plain", "html", "attachment", "quote"] = "plain"
+    kind: Kind = "plain"
     # Neutral facts from this view's markup, such as "link:example.org". Never from its words.
     traits: tuple[str, ...] = ()
 

@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from gateway.message.memo import Memo
+
+_LONGEST_HOST = 255
 _RESERVED_TLDS = (
     "example",
     "test",
@@ -98,12 +101,9 @@ def _suffix_lists() -> tuple[Any, Any]:
     return public, private
 
 
-def domain(host: str) -> Domain | None:
-    return _domain(host) if 0 < len(host) < 256 else None
-
-
-@lru_cache(maxsize=4096)
 def _domain(written: str) -> Domain | None:
+    if not 0 < len(written) <= _LONGEST_HOST:
+        return None
     host = unicodedata.normalize("NFKC", unquote(written)).lower().replace("。", ".").strip(".")
     if _ADDRESS.fullmatch(host):
         return Domain(host, host, is_address=True, is_reserved=bool(_PRIVATE_ADDRESS.match(host)))
@@ -118,6 +118,9 @@ def _domain(written: str) -> Domain | None:
     reserved = labels[-1] in _RESERVED_TLDS or name == "example"
     hosted = registered in _HOSTING or host in _HOSTING or bool(private.privatesuffix(host))
     return Domain(host, registered, name, labels[-1], False, reserved, hosted, bool(suffix))
+
+
+domain = Memo(_domain, most=8192, longest=_LONGEST_HOST).__getitem__
 
 
 def _from_punycode(label: str) -> str:

@@ -106,6 +106,8 @@ def markup_of(part: Part) -> tuple[str, list[bytes]]:
         # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
         charset = declared[1].decode().lower().replace("utf-16", "utf-8")
     pieces = _EMBEDDED_FILE.split(decode(part.content, charset))
+    if len(pieces) == 1:
+        return pieces[0], []
     files = (decode_base64(each.encode()) for each in dict.fromkeys(pieces[1::2]))
     images = [each for each in files if is_raster(each) or is_drawing_with_text(each)]
     return ";base64,".join(pieces[::2]), images

@@ -14,6 +14,7 @@ _FIELD = re.compile(rb"^(([!-9;-~]++)[ \t]*+:.*+(?:\n[ \t].*+)*+\n?)", re.M)
 _STARTS_AS_HEADER = re.compile(rb"[!-9;-~]++[ \t]*+:|>?From ")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
+# Filters, delivery and mailboxes add these.
 _LOCAL_NAMES = frozenset(
     b"""status x-status x-keywords x-uid x-uidl x-imap x-imapbase x-label x-flags x-folder lines
     content-length x-gmail-labels x-gm-thrid delivered-to x-delivered-to x-original-to envelope-to
@@ -27,6 +28,7 @@ _LOCAL_PREFIXES = tuple(
     x-amavis- x-mailscanner x-crm114- x-pyzor x-razor x-ms-exchange-organization- x-barracuda-
     x-proofpoint-""".split()
 )
+_X = ord("x")
 _OWN_RECEIVED = re.compile(rb"\(Hauberk\b")
 
 _ENCODED_WORD = re.compile(r"=\?([^?\s]{1,60})\?([bq])\?([^?]*+)\?=", re.I)
@@ -68,11 +70,6 @@ def header_fields(head: bytes) -> list[Field]:
     return [(name.lower(), field) for field, name in _FIELD.findall(head)]
 
 
-def is_local_header(name: bytes) -> bool:
-    """Whether filters, delivery or mailboxes add this header, which is named in lower case."""
-    return name in _LOCAL_NAMES or name.startswith(_LOCAL_PREFIXES)
-
-
 def sent_fields(fields: list[Field]) -> list[Field]:
     """The fields as they reached this site: no local ones, and no Received from ours upwards."""
     for index, (name, field) in enumerate(fields):
@@ -80,7 +77,11 @@ def sent_fields(fields: list[Field]) -> list[Field]:
             above = [each for each in fields[:index] if each[0] != b"received"]
             fields = above + fields[index + 1 :]
             break
-    return [each for each in fields if not is_local_header(each[0])]
+    return [
+        (name, field)
+        for name, field in fields
+        if name not in _LOCAL_NAMES and not (name[0] == _X and name.startswith(_LOCAL_PREFIXES))
+    ]
 
 
 def field_text(field: bytes, charset: str = "") -> str:
@@ -99,7 +100,7 @@ def decode_words(text: str) -> str:
     """Decode RFC 2047 words, giving one line without control characters."""
     if "=?" in text:
         text = " ".join(_join_words(_ENCODED_WORD.split(text)).split())
-    return _CONTROLS.sub("", text)
+    return text if text.isprintable() else _CONTROLS.sub("", text)
 
 
 def _join_words(split: list[str]) -> str:

@@ -13,6 +13,7 @@ _WRITTEN_URL = re.compile(
 )
 _WRITTEN_WWW = re.compile(r"www\.(?<![/a-z0-9.]www\.)((?:[a-z0-9-]++\.)++[a-z]{2,24}+)")
 _HOST_AND_PATH = re.compile(r"(?<![a-z0-9./@-])((?:[a-z0-9-]++\.)++[a-z]{2,24}+)/", re.I)
+_DOT = re.compile("[.\u2024\ufe52\uff0e]")
 _PORT = re.compile(r":\d*+$")
 # Unlike the login "ann.lee".
 _READS_AS_HOST = re.compile(r"\.(?:com|net|org|gov|edu|info|[a-z]{2})(?![a-z])", re.I)
@@ -36,6 +37,8 @@ class Links:
         self.places: set[Domain] = set()
         # Where links go whose text names some other domain, with that domain.
         self.misdirected: set[tuple[Domain, Domain]] = set()
+        # A page's renderings share most of their links.
+        self._followed: dict[tuple[str, str, str], tuple[Domain | None, list[str]]] = {}
 
     def add_written(self, text: str) -> None:
         """Addresses spelled out in the text. They give signals only, since words give no traits."""
@@ -44,7 +47,7 @@ class Links:
                 scheme = "https" if text[url.start() - 1] in "sS" else "http"
                 self.targets[scheme + url[0]] = None
                 self._place(url[1])
-        for host in _WRITTEN_WWW.findall(text):
+        for host in _WRITTEN_WWW.findall(text) if "www." in text else ():
             self._place(host)
 
     def add_texted(self, text: str) -> None:
@@ -64,12 +67,11 @@ class Links:
         domains: dict[str, None] = {}
         worded = set()
         for target, text in (*links, *others):
-            place, path = self._follow(target, base)
-            if place is None:
-                continue
-            self._compare(text, place)
-            if not place.is_reserved:
-                traits.update(_kinds(place, path))
+            place, kinds = self._followed.get((target, text, base)) or self._take(
+                target, text, base
+            )
+            if place and not place.is_reserved:
+                traits.update(kinds)
                 worded.add(bool(text))
                 if not place.is_address:
                     domains[place.registered] = None
@@ -81,6 +83,13 @@ class Links:
             if kind == "image" and address == "cid:":
                 traits.add("markup:attached-image")
         return tuple(sorted(traits))
+
+    def _take(self, target: str, text: str, base: str) -> tuple[Domain | None, list[str]]:
+        place, path = self._follow(target, base)
+        if place:
+            self._compare(text, place)
+        taken = self._followed[target, text, base] = (place, _kinds(place, path) if place else [])
+        return taken
 
     def _follow(self, target: str, base: str) -> tuple[Domain | None, str]:
         target = target.strip()
@@ -114,8 +123,7 @@ class Links:
         return place
 
     def _compare(self, text: str, place: Domain) -> None:
-        text = as_it_reads(text)
-        if "." not in text or len(text) >= 2000:
+        if not _DOT.search(text) or len(text := as_it_reads(text)) >= 2000:
             return
         written = _IS_A_PLACE.fullmatch(text)
         if not written and len(text) <= _LONGEST_PHRASE:

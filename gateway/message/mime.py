@@ -1,7 +1,9 @@
 """The MIME tree (RFC 2045, 2046), split on bytes. Where clients disagree, it holds each reading."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
 from gateway.message.charsets import decode
@@ -24,27 +26,19 @@ _MESSAGE_TYPES = ("message/rfc822", "message/global", "message/news", "message/p
 _SIGNED_CONTENT = re.compile(rb"content-type:", re.I)
 _FIRST_DELIMITER = re.compile(rb"^--(\S{1,200}+)[ \t]*+\r?\ncontent-", re.I | re.M)
 _LIGHT_PARTS, _LIGHT_EXPANSION = 40, 1024 * KIB
+_LONGEST_CACHED = 200
 
 
 @dataclass(slots=True)
 class Part:
     head: bytes
     type: str
-    parameters: dict[str, str]
+    parameters: Mapping[str, str]
+    charset: str = ""
     filename: str = ""
     attached: bool = False
     content: bytes = b""
     children: list["Part"] = field(default_factory=list)
-
-    @property
-    def charset(self) -> str:
-        return (
-            self.parameters.get("charset", "")
-            .replace("(", " ")
-            .partition(" ")[0]
-            .strip("'")
-            .lower()
-        )
 
     def leaves(self) -> list["Part"]:
         if not self.children:
@@ -98,12 +92,13 @@ class MimeParser:
         for name, value in _CONTENT_FIELD.findall(b"\n" + head):
             found.setdefault(name.lower(), []).append(field_text(value))
         types = found.get(b"type") or [default_type]
-        encodings = [_token(value) for value in found.get(b"transfer-encoding") or [""]]
+        encodings = list(map(_token, found.get(b"transfer-encoding", ()))) or [""]
         disposition = found.get(b"disposition", [""])[0]
 
         # Of a repeated field, some clients take the first and some the last.
-        labels = dict.fromkeys(((types[0], encodings[0]), (types[-1], encodings[-1])))
-        if len(labels) > 1:
+        labels = [(types[0], encodings[0])]
+        if (types[-1], encodings[-1]) not in labels:
+            labels.append((types[-1], encodings[-1]))
             self.defects.append("a part has conflicting Content- headers")
         versions = []
         for content_type, encoding in labels:
@@ -192,13 +187,20 @@ def _contents(body: bytes, content_type: str, encoding: str) -> list[bytes]:
 
 
 def _labelled(head: bytes, content_type: str, disposition: str) -> Part:
-    named = _TYPE.match(_COMMENT.sub("", content_type) if "(" in content_type else content_type)
+    label = _label_cached if len(content_type) + len(disposition) < _LONGEST_CACHED else _label
+    return Part(head, *label(content_type, disposition))
+
+
+def _label(content_type: str, disposition: str) -> tuple[str, Mapping[str, str], str, str, bool]:
+    named = _TYPE.match(_COMMENT.sub("", content_type))
     media_type = f"{named[1]}/{named[2]}".lower() if named else "text/x-mislabelled"
-    part = Part(head, media_type, parameters(content_type))
-    filename = part.parameters.get("name", "")
+    given = parameters(content_type)
+    charset = given.get("charset", "").replace("(", " ").partition(" ")[0].strip("'").lower()
+    filename, attached = given.get("name", ""), False
     if disposition:
-        part.attached = _token(disposition) == "attachment"
         filename = parameters(disposition).get("filename") or filename
-    if filename:
-        part.filename = decode_words(filename).rstrip(". ")
-    return part
+        attached = _token(disposition) == "attachment"
+    return media_type, given, charset, decode_words(filename).rstrip(". "), attached
+
+
+_label_cached = lru_cache(maxsize=256)(_label)

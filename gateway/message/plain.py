@@ -8,7 +8,8 @@ _LABEL = (
     r"(?:PGP (?:(?:SIGNED )?MESSAGE|SIGNATURE|P(?:UBLIC|RIVATE) KEY BLOCK)|PKCS ?7|CMS"
     r"|CERTIFICATE(?: REQUEST)?|(?:[A-Z]{2,3} |OPENSSH |ENCRYPTED )?P(?:UBLIC|RIVATE) KEY)"
 )
-_ARMOUR = re.compile(
+# Compiled when first met, to keep start-up short.
+_ARMOUR = (
     rf"-----BEGIN {_LABEL}-----[> \t]*+\n?"
     r"(?:[> \t]*+(?:Version: GnuPG v[\d.]++(?: \([\w/]++\))?"
     r"|Hash: (?:SHA|MD|RIPEMD)\d++)(?=\s)[ \t]*+\n?)?"
@@ -37,7 +38,7 @@ def plain_text(text: str, parameters: Mapping[str, str]) -> str:
 
 
 def without_armour(text: str) -> str:
-    return _ARMOUR.sub(r"\1", text) if "-----BEGIN " in text else text
+    return re.sub(_ARMOUR, r"\1", text) if "-----BEGIN " in text else text
 
 
 def unfolded(calendar: bytes) -> bytes:

@@ -40,8 +40,8 @@ _ATTRIBUTION = re.compile(
     r"(?:wrote|writes|said|schrieb\b.{0,80}|écrit|escribió|[写寫]道|^quoting\b.*) ?[:：]$", re.I
 )
 _ATTRIBUTION_START = re.compile(r"\s*+(?:On|Am|Le|El|在) .{0,20}\d")
-# Most Chinese words have two characters.
-_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_\u3040-\u9fff]++")
+# Most Chinese words have two characters. This is slow to compile, so only replies do that.
+_WORD = r"[\u3040-\u9fff]{1,2}|[^\W\d_\u3040-\u9fff]++"
 
 _QUOTE_CLASSES = frozenset(("gmail_quote", "moz-forward-container", "yahoo_quoted"))
 _QUOTE_IDS = ("OLK_SRC_BODY_SECTION", "mail-editor-reference-message-container")
@@ -106,4 +106,4 @@ def _mark_attribution(lines: Sequence[str], quoted: list[bool], first: int) -> N
 
 def has_words(own_text: str) -> bool:
     """Whether a sender says enough to be judged apart from what they quote."""
-    return len(list(islice(_WORD.finditer(own_text), _FEWEST_OWN_WORDS))) == _FEWEST_OWN_WORDS
+    return any(islice(re.finditer(_WORD, own_text), _FEWEST_OWN_WORDS - 1, None))

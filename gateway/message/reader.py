@@ -108,7 +108,7 @@ class Reader:
             sender.name,
             message_id=next(iter(shown[b"message-id"]), ""),
             hidden="\n".join(body.hidden),
-            traits=(*sender_traits(sender), *subject_traits(subject)),
+            traits=(*sender_traits(senders[0]), *subject_traits(subject)),
             signals=tuple(sorted(signals)),
             routing=routing_tokens(sent_fields(fields)),
             links=tuple(body.links.targets | body.quoted_links.targets),

@@ -2,12 +2,13 @@
 
 import re
 from functools import lru_cache
+from itertools import repeat
 
 from gateway.message.domains import domain
 from gateway.message.headers import Field
 
 _RECEIVED_HOST = re.compile(rb"from\s++([a-z0-9.-]{4,255}+)")
-_RECEIVED_NETWORK = re.compile(rb"[\[(](\d{1,3}\.\d{1,3}\.\d{1,3})\.\d{1,3}[\])]")
+_RECEIVED_NETWORK = re.compile(rb"\((\d{1,3}\.\d{1,3}\.\d{1,3})\.\d{1,3}[\])]")
 _ADDRESS_HOST = re.compile(rb"@([a-z0-9.-]{1,255})")
 _LIST_ID = re.compile(rb"<([!-;=?-~]{1,100})>")
 _PRODUCT = re.compile(rb"[a-z]{2,20}(?: [a-z]{2,20})?")
@@ -26,11 +27,15 @@ def routing_tokens(fields: list[Field]) -> tuple[str, ...]:
     for name, field in fields[:_MOST_FIELDS]:
         if name == b"received":
             received.append(field[:_LONGEST])
+        elif name in _VALUED_FIELDS:
+            tokens += _field_tokens(name, field[:_LONGEST])
         else:
-            tokens += _field_tokens(name[:60], field[:_LONGEST] if name in _VALUED_FIELDS else b"")
-    trace = b"".join(received).lower()
-    tokens += (_host_token("received", host) for host in _RECEIVED_HOST.findall(trace))
-    tokens += ("received-network:" + each.decode() for each in _RECEIVED_NETWORK.findall(trace))
+            tokens.append("header:" + name[:60].decode())
+    if received:
+        trace = b"".join(received).lower()
+        tokens += map(_host_token, repeat("received"), _RECEIVED_HOST.findall(trace))
+        networks = _RECEIVED_NETWORK.findall(trace.replace(b"[", b"("))
+        tokens += ["received-network:" + each.decode() for each in networks]
     return tuple(dict.fromkeys(filter(None, tokens)))
 
 

@@ -14,6 +14,7 @@ from gateway.message.domains import (
 )
 from gateway.message.headers import decode_words
 from gateway.message.links import Links
+from gateway.message.memo import Memo
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"?'
 _ANGLE_ADDRESS = re.compile(rf"{_QUOTED}|<([^<>]*+)>")
@@ -37,7 +38,7 @@ class Sender(NamedTuple):
     place: Domain | None
 
 
-def parse_sender(value: str) -> Sender:
+def _sender(value: str) -> Sender:
     """The first mailbox of an address field. The address is never RFC 2047-decoded."""
     angle = next((each for each in _ANGLE_ADDRESS.finditer(value) if "@" in (each[1] or "")), None)
     found = angle or _BARE_ADDRESS.search(value)
@@ -50,10 +51,14 @@ def parse_sender(value: str) -> Sender:
     return Sender(name, address, domain(address.rpartition("@")[2]))
 
 
-def sender_traits(sender: Sender) -> list[str]:
+parse_sender = Memo(_sender, most=2048, longest=200).__getitem__
+
+
+def _traits(field: str) -> tuple[str, ...]:
+    sender = parse_sender(field)
     place = sender.place
     if place is None or place.is_reserved:
-        return []
+        return ()
     local = sender.address.rpartition("@")[0].lower()
     subdomain = place.host.removesuffix(place.registered)
     facts = {
@@ -73,7 +78,10 @@ def sender_traits(sender: Sender) -> list[str]:
         "from-name:long": len(sender.name) > 40,
         "from-name:symbols": _SYMBOL.search(sender.name),
     }
-    return [trait for trait, holds in facts.items() if holds]
+    return tuple(trait for trait, holds in facts.items() if holds)
+
+
+sender_traits = Memo(_traits, most=2048, longest=200).__getitem__
 
 
 def _name_matches(name: str, place: Domain) -> bool:
@@ -95,17 +103,13 @@ def sender_signals(sender: Sender, subject: str, links: Links) -> set[str]:
     place = sender.place
     if _STYLED.search(sender.name) or _STYLED.search(subject):
         signals.add("styled-letters-in-header")
-    if any(not _is_redirect(target, named, place) for target, named in links.misdirected):
-        signals.add("link-text-names-other-domain")
-    if any(
-        belongs_to(brand, named) and not belongs_to(brand, target)
-        for target, named in links.misdirected
-        for brand in claimed_brands(named.name)
-        if not (place and belongs_to(brand, place))
-        and not target.checks_links
-        and not (named.name in _SOCIAL and _is_redirect(target, named, place))
-    ):
-        signals.add("link-text-names-brand")
+    for target, named in links.misdirected:
+        is_redirect = _is_redirect(target, named, place)
+        if not is_redirect:
+            signals.add("link-text-names-other-domain")
+        is_excused = target.checks_links or (is_redirect and named.name in _SOCIAL)
+        if not is_excused and _borrows_brand(target, named, place):
+            signals.add("link-text-names-brand")
     if place and not place.is_address:
         if imitates := imitation(place):
             signals.add(f"sender-{imitates}")
@@ -128,6 +132,15 @@ def _is_redirect(target: Domain, named: Domain, sender: Domain | None) -> bool:
     return sender is not None and target.registered == sender.registered and not target.is_hosted
 
 
+def _borrows_brand(target: Domain, named: Domain, sender: Domain | None) -> bool:
+    return any(
+        belongs_to(brand, named)
+        and not belongs_to(brand, target)
+        and not (sender and belongs_to(brand, sender))
+        for brand in claimed_brands(named.name)
+    )
+
+
 def diverts_replies(sender: Sender, reply_to: Sender) -> bool:
     is_freemail = reply_to.place is not None and reply_to.place.name in FREEMAIL
     return is_freemail and reply_to.address.lower() != sender.address.lower()
@@ -144,7 +157,7 @@ def _false_claims(sender: Sender, links: Links) -> set[str]:
         named = domain(written.lstrip("@"))
         if named and named.has_known_tld and not (place and share_an_owner(named, place)):
             signals.add("name-claims-other-domain")
-    brands = claimed_brands(sender.name)
+    brands = claimed_brands(sender.name[:200])
     if brands and not (place and any(belongs_to(brand, place) for brand in brands)):
         signals.add("name-claims-brand")
         if any(not any(belongs_to(brand, each) for brand in brands) for each in links.places):

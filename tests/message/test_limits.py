@@ -11,8 +11,8 @@ def nested(depth):
     return raw
 
 
-RULES = "".join(f".a{number} b{{color:red}}" for number in range(1000))
-ELEMENTS = "".join(f'<b id="{number}"></b>' for number in range(1000))
+RULES = "".join(f"#a{number} b{{color:red}}" for number in range(1000))
+ELEMENTS = "".join(f'<b id="a{number}"></b>' for number in range(1000))
 PAST_A_LIMIT = {
     "header size": b"X: y\r\n" * 200_000 + part("offer"),
     "parts": multipart("mixed", *[part("a")] * 2001),

@@ -3,7 +3,13 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from gateway.message.html.declarations import Declaration, Declarations, doubted, parse_declarations
+from gateway.message.html.declarations import (
+    Declaration,
+    Declarations,
+    declare,
+    doubted,
+    parse_declarations,
+)
 from gateway.message.html.values import MEDIUM, attribute_colour
 
 _SVG_ATTRIBUTES = ("display", "visibility", "opacity", "fill-opacity", "font-size", "fill")
@@ -16,7 +22,9 @@ _PERHAPS_SHOWN = (_NONE, Declaration("display", "block", doubtful=True))
 _PERHAPS_HIDDEN = (Declaration("display", "none", doubtful=True),)
 _OWN_FONT = (Declaration("font-size", (MEDIUM, 0)), Declaration("color", (0, 0, 0, 1)))
 _CONTROL = (*_OWN_FONT, Declaration("background-color", (0.94, 0.94, 0.94, 1)))
+_RIGHT_TO_LEFT = (Declaration("direction", True),)
 
+LINK_DECLARATIONS: Declarations = (Declaration("color", (0, 0, 0.93, 1)),)
 TAG_DECLARATIONS: dict[str, Declarations] = {
     # Fallback content, which clients show when they strip the tag or lack the feature.
     **dict.fromkeys(
@@ -30,9 +38,8 @@ TAG_DECLARATIONS: dict[str, Declarations] = {
     "select": _CONTROL + _PERHAPS_HIDDEN,
     "mark": (*_OWN_FONT[1:], Declaration("background-color", (1, 1, 0, 1))),
     "bdo": (Declaration("unicode-bidi", True),),
-    "a": (Declaration("color", (0, 0, 0.93, 1)),),
     # No style shows a template's content.
-    "template": (_NONE._replace(important=True),),
+    "template": (Declaration("display", "none", important=True),),
 }
 
 _TINY = ("0", "1", "2", "0px", "1px", "2px")
@@ -43,7 +50,7 @@ def attribute_declarations(tag: str, attributes: Mapping[str, str]) -> Declarati
     get = attributes.get
     found = (_NONE,) if "hidden" in attributes else _PERHAPS_HIDDEN * ("popover" in attributes)
     if get("dir", "").lower() == "rtl":
-        found += (Declaration("direction", True),)
+        found += _RIGHT_TO_LEFT
     if tag == "font":
         return found + _font(get("color", "")[:128], get("size", "")[:8])
     if tag in ("text", "tspan", "g"):
@@ -55,8 +62,8 @@ def attribute_declarations(tag: str, attributes: Mapping[str, str]) -> Declarati
 
 
 def link_declarations(body_attributes: Mapping[str, str]) -> Declarations:
-    """What <body link> gives each link. Webmail drops it."""
-    return doubted(_font(body_attributes.get("link", "")[:128], ""))
+    """Webmail drops the colour that <body link> gives."""
+    return LINK_DECLARATIONS + doubted(_font(body_attributes.get("link", "")[:128], ""))
 
 
 def _drawing(attributes: Mapping[str, str]) -> Declarations:
@@ -68,7 +75,7 @@ def _drawing(attributes: Mapping[str, str]) -> Declarations:
 @lru_cache(maxsize=1024)
 def _font(colour: str, size: str) -> Declarations:
     parsed = attribute_colour(colour)
-    found = (Declaration("color", parsed),) if parsed else ()
+    found = (declare("color", parsed),) if parsed else ()
     # The smallest <font size> is still legible.
     return found + _OWN_FONT[:1] if size.strip(" +-")[:1].isdigit() else found
 
@@ -76,8 +83,8 @@ def _font(colour: str, size: str) -> Declarations:
 @lru_cache(maxsize=1024)
 def _background(colour: str, has_image: bool) -> Declarations:
     parsed = attribute_colour(colour)
-    found = (Declaration("background-color", parsed),) if parsed else ()
-    return (*found, Declaration("background-image", True)) if has_image else found
+    found = (declare("background-color", parsed),) if parsed else ()
+    return (*found, declare("background-image", True)) if has_image else found
 
 
 def is_tracking_pixel(attributes: Mapping[str, str]) -> bool:

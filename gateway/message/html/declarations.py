@@ -2,15 +2,20 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
 from gateway.message.html import effects, values
-from gateway.message.html.values import Keyword
+from gateway.message.html.values import INHERIT, UNKNOWN, UNREAD, Keyword
+from gateway.message.memo import Memo
 
 
-class Declaration(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False)
+class Declaration:
+    """Made by `declare`, which shares equal ones. Caches can then compare them by identity."""
+
     name: str
     value: Any
     important: bool = False
@@ -18,6 +23,7 @@ class Declaration(NamedTuple):
     doubtful: bool = False
 
 
+declare = lru_cache(maxsize=4096)(Declaration)
 Declarations = tuple[Declaration, ...]
 
 STRING = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
@@ -29,7 +35,10 @@ _IMPORTANT = re.compile(r" ?! ?important$")
 _COMPUTED = re.compile(r"\b(?:var|calc|min|max|clamp|env|attr|color-mix|(?:ok)?l(?:ab|ch)|color)\(")
 _WORD = re.compile(r"(?:[^ (]++|\([^)]*+\)?)++")
 _SPACE = re.compile(r"[ \t\r\n\f]+")
-_LONGEST_CACHED = 1000
+
+OFFSETS = ("left", "top", "right", "margin-left", "margin-top", "text-indent")
+SIZES = ("width", "max-width", "min-width", "height", "max-height", "min-height")
+PADDINGS = ("padding-top", "padding-right", "padding-bottom", "padding-left")
 
 _INLINE = ("inline", "contents", "ruby", "initial", "unset")
 _INLINE_BOXES = ("inline-block", "inline-flex", "inline-grid", "inline-table")
@@ -76,11 +85,8 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "direction": lambda value: value == "rtl",
     "mso-hide": lambda value: value == "all",
     **dict.fromkeys(("overflow-x", "overflow-y"), _CLIPS.get),
-    **dict.fromkeys(("width", "max-width", "min-width"), values.length),
-    **dict.fromkeys(("height", "max-height", "min-height"), values.height),
-    **dict.fromkeys(("left", "top", "right", "margin-left", "margin-top"), values.length),
-    **dict.fromkeys(("text-indent", "padding-left", "padding-right"), values.length),
-    **dict.fromkeys(("padding-top", "padding-bottom"), values.length),
+    **{name: values.height if "height" in name else values.length for name in SIZES},
+    **dict.fromkeys((*OFFSETS, *PADDINGS), values.length),
 }
 # Properties that some clients apply, by the one that has much the same effect.
 _ALIASES = {"-webkit-text-fill-color": "color", "block-size": "height", "inline-size": "width"}
@@ -92,7 +98,6 @@ _FADES_IN = (Declaration("opacity", 1.0, True, True), Declaration("visibility", 
 _SHORTHANDS = ("background", "margin", "padding", "overflow", "all")
 _RELEVANT = frozenset((*_PARSERS, *_ALIASES, *_ANIMATIONS, *_SHORTHANDS, *effects.PROPERTIES))
 _RELEVANT |= {"line-height"}
-OFFSETS = ("left", "top", "right", "margin-left", "margin-top", "text-indent")
 _RESET_BY_ALL = ("display", "color", "font-size", "visibility", "opacity")
 _MAY_REVEAL = (Declaration("has-effect", True, doubtful=True),)
 _MAY_HIDE = (Declaration("display", "none", important=True, doubtful=True),)
@@ -111,26 +116,21 @@ def unescape(text: str) -> str:
 
 @lru_cache(maxsize=2048)
 def doubted(declarations: Declarations) -> Declarations:
-    return tuple(each._replace(doubtful=True) for each in declarations)
-
-
-def parse_declarations(block: str) -> Declarations:
-    return _parse_cached(block) if len(block) <= _LONGEST_CACHED else _parse(block)
+    return tuple(declare(each.name, each.value, each.important, True) for each in declarations)
 
 
 def _parse(block: str) -> Declarations:
     block = block.lower()
     if _NEEDS_CLEANING.search(block):
         block = _OPAQUE.sub(_without_semicolons, block)
-    found: list[Declaration] = []
-    for text in block.split(";"):
-        found += _declaration_cached(text) if len(text) <= 200 else _declaration(text)
     # Of equals the last wins, so earlier ones can go. That bounds the length of the result.
-    last = {
-        (name, important, doubtful, value is Keyword.UNREAD): at
-        for at, (name, value, important, doubtful) in enumerate(found)
-    }
-    return tuple(found[at] for at in sorted(last.values()))
+    last: dict[tuple[object, ...], Declaration] = {}
+    for text in block.split(";"):
+        for each in _declarations[text]:
+            kind = (each.name, each.important, each.doubtful, each.value is UNREAD)
+            last.pop(kind, None)
+            last[kind] = each
+    return tuple(last.values())
 
 
 def _without_semicolons(opaque: re.Match[str]) -> str:
@@ -144,16 +144,20 @@ def _declaration(text: str) -> Declarations:
         return ()
     if name in _ANIMATIONS:
         return _FADES_IN + _MAY_HIDE * ("forwards" in value)
-    value, important = _IMPORTANT.subn("", unescape(_SPACE.sub(" ", value).strip(" ")))
+    if "  " in value or not value.isprintable():
+        value = _SPACE.sub(" ", value)
+    value = unescape(value.strip(" "))
+    important = False
+    if "!" in value and (mark := _IMPORTANT.search(value)):
+        value, important = value[: mark.start()], True
     if name == "line-height":
         return _MAY_BE_FLAT if _FLAT_LINE.fullmatch(value) else ()
-    found = tuple(
-        declaration._replace(important=bool(important))
-        for longhand, part in _longhands(name, value)
-        for declaration in _longhand(_ALIASES.get(longhand, longhand), part, name in _ALIASES)
-    )
+    found: Declarations = ()
+    for longhand, part in _longhands(name, value):
+        make = _longhand_cached if len(part) <= 200 else _longhand
+        found += (make(_ALIASES.get(longhand, longhand), part, important, name in _ALIASES),)
     if name.startswith("background") and (stop := _FIRST_STOP.search(value)):
-        found += _longhand("background-color", stop[1], doubtful=True)
+        found += (_longhand("background-color", stop[1], important=False, doubtful=True),)
     if name not in effects.PROPERTIES or (name == "transform" and _transforms_away(value)):
         return found
     reveals, hides = effects.may_reveal(name, value), effects.may_hide(name, value)
@@ -183,22 +187,21 @@ def _longhands(name: str, value: str) -> list[tuple[str, str]]:
     top, right, bottom, left = (words * 4)[:4] if len(words) != 3 else (*words, words[1])
     if name == "margin":
         return [("margin-top", top), ("margin-left", left)]
-    sides = {"top": top, "right": right, "bottom": bottom, "left": left}
-    return [(f"padding-{side}", size) for side, size in sides.items()]
+    return list(zip(PADDINGS, (top, right, bottom, left), strict=True))
 
 
-def _longhand(name: str, text: str, doubtful: bool) -> Declarations:
+def _longhand(name: str, text: str, important: bool, doubtful: bool) -> Declaration:
     value = _PARSERS[name](text)
     if text in ("inherit", "unset", "revert", "currentcolor") and value is None:
-        value = Keyword.INHERIT
+        value = INHERIT
     elif name == "color" and text == "initial":
         value = values.BLACK
     elif value is None and _COMPUTED.search(text):
-        value, doubtful = Keyword.UNKNOWN, True
+        value, doubtful = UNKNOWN, True
     elif value is None and (quirk := _in_quirks_mode(name, text)) is not None:
         value, doubtful = quirk, True
     elif value is None:
-        value, doubtful = Keyword.UNREAD, True
+        value, doubtful = UNREAD, True
     # Only whether a length is far or tiny matters, and fewer distinct values cache better.
     if name == "font":
         name = "font-size"
@@ -210,9 +213,9 @@ def _longhand(name: str, text: str, doubtful: bool) -> Declarations:
         value = value <= -100 or 800 <= value < inf
     elif name.startswith(("padding", "min-")):
         value = 0 <= value <= 2
-    elif name.endswith(("width", "height")):
+    elif name in SIZES:
         value, doubtful = 0 <= value <= 5, doubtful or 2 < value <= 5
-    return (Declaration(name, value, doubtful=doubtful or name == "mso-hide"),)
+    return declare(name, value, important, doubtful or name == "mso-hide")
 
 
 def _in_quirks_mode(name: str, text: str) -> Any:
@@ -222,5 +225,6 @@ def _in_quirks_mode(name: str, text: str) -> Any:
     return _PARSERS[name](text + "px") if text[-1:].isdigit() else None
 
 
-_parse_cached = lru_cache(maxsize=4096)(_parse)
-_declaration_cached = lru_cache(maxsize=4096)(_declaration)
+_longhand_cached = lru_cache(maxsize=4096)(_longhand)
+_declarations = Memo(_declaration, most=8192, longest=200)
+parse_declarations = Memo(_parse, most=4096, longest=1000).__getitem__

@@ -1,10 +1,23 @@
 """The cascade: from an element's declarations and its parent's look, whether its text is seen."""
 
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from gateway.message.html.declarations import OFFSETS, Declaration, Declarations
-from gateway.message.html.values import BLACK, MEDIUM, TRANSPARENT, WHITE, Colour, Keyword, over
+from gateway.message.html.boxes import OVERFLOWS, idle_properties, is_collapsed, is_moved_away
+from gateway.message.html.declarations import OFFSETS, Declarations
+from gateway.message.html.values import (
+    BLACK,
+    INHERIT,
+    MEDIUM,
+    TRANSPARENT,
+    UNKNOWN,
+    UNREAD,
+    WHITE,
+    Colour,
+    Keyword,
+    over,
+)
 
 USUAL, MOST, LEAST = RENDERINGS = (1, 2, 4)
 EVERYWHERE = USUAL | MOST | LEAST
@@ -19,6 +32,8 @@ _BLOCK_TAGS = """address article aside blockquote body br caption center dd deta
     foreignobject"""
 DEFAULT_DISPLAY = dict.fromkeys(_BLOCK_TAGS.split(), "block") | {"td": "cell", "th": "cell"}
 DEFAULT_DISPLAY |= {"img": "inline-box", "button": "inline-box"}
+_DRAWN_LIKE = dict.fromkeys(_BLOCK_TAGS.split(), "div") | {"td": "td", "th": "td", "tbody": "tr"}
+_DRAWN_LIKE |= {tag: tag for tag in ("table", "tr", "img", "button")}
 _SEPARATORS = {"block": "\0", "table": "\0", "cell": " "}
 
 # For each property, the values that conceal and that reveal.
@@ -32,8 +47,15 @@ _EXTREMES: dict[str, tuple[Any, Any]] = {
     "position": ("out", "static"),
 }
 _REVEAL_WHEN_TRUE = ("background-image", "text-shadow", "has-effect")
-_CLIPPING = ("clip-path", "overflow-x", "overflow-y")
-_VARY_BY_RENDERING = (*_REVEAL_WHEN_TRUE, *OFFSETS, *_CLIPPING, "position", "transform")
+_VARY_BY_RENDERING = (
+    *_REVEAL_WHEN_TRUE,
+    *OFFSETS,
+    *OVERFLOWS,
+    "position",
+    "transform",
+    "clip-path",
+)
+_PRECEDENCE = attrgetter("important", "name")
 
 
 class Style(NamedTuple):
@@ -72,9 +94,10 @@ def _is_legible(style: Style, rendering: int) -> bool:
         return False
     if style.colour is None:
         return True
-    contrast = style.colour[3] * style.opacity
-    if style.background is not None:
-        contrast *= max(abs(style.colour[i] - style.background[i]) for i in range(3))
+    red, green, blue, alpha = style.colour
+    contrast = alpha * style.opacity
+    if behind := style.background:
+        contrast *= max(abs(red - behind[0]), abs(green - behind[1]), abs(blue - behind[2]))
     return contrast >= _FAINTEST_CONTRAST[rendering]
 
 
@@ -83,10 +106,16 @@ PAGE = _look((Style(),) * len(RENDERINGS))
 GONE = _look((None,) * len(RENDERINGS))
 
 
-@lru_cache(maxsize=4096)
 def cascade(parent: Look, tag: str, declarations: Declarations) -> tuple[Look, str, bool]:
     """An element's look, its separator, and whether it runs backwards. Later declarations win."""
-    ordered = sorted(declarations, key=lambda declaration: declaration.important)
+    # Without what can make no difference, far more elements share one result.
+    idle = idle_properties(tag, declarations)
+    bearing = sorted([each for each in declarations if each.name not in idle], key=_PRECEDENCE)
+    return _cascade(parent, _DRAWN_LIKE.get(tag, "span"), tuple(bearing))
+
+
+@lru_cache(maxsize=4096)
+def _cascade(parent: Look, tag: str, ordered: Declarations) -> tuple[Look, str, bool]:
     sure = {each.name: each.value for each in ordered if not each.doubtful}
     in_doubt = any(each.doubtful for each in ordered)
     first = parent.styles[0]
@@ -105,15 +134,16 @@ def cascade(parent: Look, tag: str, declarations: Declarations) -> tuple[Look, s
     return _look(styles), _SEPARATORS.get(display, ""), backwards
 
 
-def _winners(declarations: list[Declaration], rendering: int) -> dict[str, Any]:
+def _winners(declarations: Declarations, rendering: int) -> dict[str, Any]:
     """Doubtful declarations apply in MOST where they reveal, and in LEAST where they conceal."""
     won: dict[str, Any] = {}
-    for name, value, _, doubtful in declarations:
-        if not doubtful:
+    for each in declarations:
+        name, value = each.name, each.value
+        if not each.doubtful:
             won[name] = value
-        elif rendering == USUAL or (value is Keyword.UNREAD and rendering == LEAST):
+        elif rendering == USUAL or (value is UNREAD and rendering == LEAST):
             continue
-        elif value in (Keyword.UNKNOWN, Keyword.UNREAD):
+        elif value in (UNKNOWN, UNREAD):
             won[name] = _EXTREMES.get(name, (True, False))[rendering == MOST]
         elif name in ("color", "background-color"):
             won[name] = None if rendering == MOST else value
@@ -124,7 +154,7 @@ def _winners(declarations: list[Declaration], rendering: int) -> dict[str, Any]:
 
 def conceals(name: str, value: Any) -> bool:
     if isinstance(value, Keyword):
-        return value is Keyword.UNKNOWN
+        return value is UNKNOWN
     if name == "font-size":
         return bool(value[0] + value[1] * MEDIUM < _SMALLEST_FONT[LEAST])
     if name == "opacity":
@@ -135,7 +165,7 @@ def conceals(name: str, value: Any) -> bool:
 
 
 def _inherit(parent: Style, tag: str, declared: dict[str, Any], rendering: int) -> Style | None:
-    own = {name: value for name, value in declared.items() if value is not Keyword.INHERIT}
+    own = {name: value for name, value in declared.items() if value is not INHERIT}
     display = own.get("display") or DEFAULT_DISPLAY.get(tag, "inline")
     if display == "none" or own.get("mso-hide"):
         return None
@@ -143,14 +173,14 @@ def _inherit(parent: Style, tag: str, declared: dict[str, Any], rendering: int) 
         # Without a doctype, and in Outlook, a table does not inherit its font.
         parent = _legible(parent)
     pixels, ems = own.get("font-size", (0, 1))
-    out_of_sight = parent.out_of_sight or _is_collapsed(own, tag, display, rendering)
+    out_of_sight = parent.out_of_sight or is_collapsed(own, tag, display, rendering == LEAST)
     has_effect = False
     if rendering == MOST:
         # A box that is placed freely may leave what clips it or lies behind it.
         has_effect = parent.has_effect or "has-effect" in own or own.get("position") == "out"
     else:
         # Webmail strips positions, negative offsets and transforms, so they hide nothing in MOST.
-        out_of_sight = out_of_sight or _is_moved_away(own, display)
+        out_of_sight = out_of_sight or is_moved_away(own, display)
     colour = own.get("color", parent.colour)
     return Style(
         own.get("visibility", parent.visible),
@@ -176,38 +206,9 @@ def _background(behind: Colour | None, own: dict[str, Any], rendering: int) -> C
     # LEAST is also the client that loads no images.
     if own.get("background-image") and rendering != LEAST:
         return None
-    colour: Colour | None = own.get("background-color", TRANSPARENT)
+    if "background-color" not in own:
+        return behind
+    colour: Colour | None = own["background-color"]
     if colour is None or colour[3] == 1:
         return colour
     return behind and over(colour, behind)
-
-
-def _is_collapsed(own: dict[str, Any], tag: str, display: str, rendering: int) -> bool:
-    get = own.get
-    # Tables grow to fit.
-    if display == "table" or (tag in ("table", "tbody", "tr") and "display" not in own):
-        return False
-    # Sizes do not apply to an inline box, unless it floats or its parent is a flex box or a grid.
-    is_loose = display == "cell" or (display == "inline" and get("position") != "out")
-    if is_loose and (rendering != LEAST or tag == "img"):
-        return False
-    flat = (get("height") or get("max-height")) and get("min-height", True) and display != "cell"
-    narrow = (get("width") or get("max-width")) and get("min-width", True)
-    if tag == "img":
-        return bool(flat or narrow)
-    # Content shows through the padding.
-    flat = flat and get("padding-top", True) and get("padding-bottom", True)
-    narrow = narrow and get("padding-left", True) and get("padding-right", True)
-    return bool((flat or narrow) and (get("overflow-x") or get("overflow-y")))
-
-
-def _is_moved_away(own: dict[str, Any], display: str) -> bool:
-    get = own.get
-    position = get("position", "static")
-    if get("clip-path") or (get("clip") and position == "out"):
-        return True
-    if position != "static" and (get("left") or get("top") or get("right")):
-        return True
-    if display == "inline":
-        return bool(get("margin-left"))
-    return display != "cell" and bool(get("margin-left") or get("margin-top") or get("transform"))

@@ -6,12 +6,13 @@ For the rest we cannot tell where a hiding element ends, so its text counts as p
 
 import re
 from collections.abc import Sequence
+from operator import add
 
 from gateway.message.html.look import DEFAULT_DISPLAY
 
 # Browsers ignore the slash in <div/> and <title/>, except in SVG and MathML.
-_SELF_CLOSED = re.compile(
-    r"<(?!img|br|meta|hr|link|input|svg|math|[a-z]++:)([a-z][a-z0-9]*+)((?:\s[^<>]*+(?<=[\"'\s]/)|/))>",
+_STAYS_OPEN = re.compile(
+    r"<(?!img|br|meta|hr|link|input|svg|math|[a-z]++:)[a-z][a-z0-9]*+(?:\s[^<>]*+(?<=[\"'\s]))?\Z",
     re.I,
 )
 _DRAWING = re.compile(r"(<(?:svg|math)\b[^<>]*+(?<!/)>(?:[^<]++|<(?!/svg|/math))*+)", re.I)
@@ -51,15 +52,15 @@ LOOK_BACK = 64
 def as_browsers_nest(markup: str) -> str:
     # Each leaves something unseen in its place, or its neighbours could join into new markup.
     markup = _END_OF_PAGE.sub("<!>", markup.replace("\0", "\u200b"))
-    if "/>" not in markup:
-        return markup
     pieces = _DRAWING.split(markup)
-    pieces[::2] = (_SELF_CLOSED.sub(_left_open, piece) for piece in pieces[::2])
+    pieces[::2] = map(_left_open, pieces[::2])
     return "".join(pieces)
 
 
-def _left_open(tag: re.Match[str]) -> str:
-    return f"<{tag[1]}{tag[2][:-1]}>"
+def _left_open(markup: str) -> str:
+    *closed, rest = markup.split("/>")
+    ends = [">" if _STAYS_OPEN.match(text, text.rfind("<")) else "/>" for text in closed]
+    return "".join((*map(add, closed, ends), rest)) if ">" in ends else markup
 
 
 def is_misplaced(tag: str, ancestors: Sequence[str]) -> bool:

@@ -2,9 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 
 from gateway.message.html.declarations import unescape
+from gateway.message.memo import Memo
 
 _NAME = r"(?:[\w-]|[^\x00-\x7f]|\\[0-9a-fA-F]{1,6} ?|\\.)++"
 _SELECTOR_PIECE = re.compile(
@@ -30,20 +30,19 @@ class Selector:
     steps: tuple[Step, ...]
     specificity: tuple[int, int, int]
     doubtful: bool
+    # The attributes that it tests, besides class and id.
+    attributes: frozenset[str]
 
 
-def parse_selectors(text: str) -> tuple[Selector, ...]:
-    return _selectors_cached(text) if len(text) < 500 else _selectors(text)
-
-
-def _selectors(text: str) -> tuple[Selector, ...]:
-    parsed = [_selector(each.strip()) for each in _SELECTOR.findall(" ".join(text.split()))]
-    # One selector that a client does not know voids the whole list.
-    doubtful = any(each is None or each.doubtful for each in parsed) or text.endswith(",")
-    return tuple(Selector(each.steps, each.specificity, doubtful) for each in parsed if each)
-
-
-_selectors_cached = lru_cache(maxsize=2048)(_selectors)
+def parse_selectors(text: str) -> tuple[list[Selector], bool]:
+    """Those of a list, and whether it is doubtful. One that a client does not know voids it all."""
+    selectors, doubtful = [], text.endswith(",")
+    for each in _SELECTOR.findall(text):
+        selector = _selectors[each.strip()]
+        doubtful = doubtful or selector is None or selector.doubtful
+        if selector:
+            selectors.append(selector)
+    return selectors, doubtful
 
 
 def _selector(text: str) -> Selector | None:
@@ -51,7 +50,7 @@ def _selector(text: str) -> Selector | None:
     keys: list[str] = []
     counted: list[str] = []
     doubtful = False
-    for piece in _SELECTOR_PIECE.finditer(text):
+    for piece in _SELECTOR_PIECE.finditer(" ".join(text.split())):
         pseudo = (piece["pseudo"] or "").lower()
         if pseudo.startswith(("::", ":before", ":after")) and not pseudo.startswith("::first-l"):
             return None
@@ -74,7 +73,11 @@ def _selector(text: str) -> Selector | None:
     ids = sum(key[0] == "#" for key in counted)
     classes = sum(key[0] in ".[" for key in counted)
     tags = len(counted) - ids - classes - counted.count("*")
-    return Selector(tuple(steps), (ids, classes, tags), doubtful)
+    tested = frozenset(key[1:].partition("=")[0] for key in counted if key[0] == "[")
+    return Selector(tuple(steps), (ids, classes, tags), doubtful, tested)
+
+
+_selectors = Memo(_selector, most=2048, longest=100)
 
 
 def _key(piece: re.Match[str]) -> tuple[str, bool]:

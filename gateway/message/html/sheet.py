@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import itemgetter
+from typing import Any
 
 from gateway.message.html.declarations import (
     COMMENT,
@@ -31,8 +33,10 @@ _WIDTH_QUERY = re.compile(r"(?:(?:only )?(?:screen|all) and )?\(min-width ?: ?(\
 SOME_CLIENTS = "some clients"
 _PHONE_WIDTH = 320
 _LIGHT_WORK = 10_000
+_MOST_CACHED = 100
 
-
+# Each sheet's source and media.
+StyleSheets = list[tuple[str, str]]
 Context = frozenset[Step]
 
 
@@ -48,89 +52,122 @@ NO_RULES = _shared(())
 
 
 class Sheet:
-    def __init__(self, limits: Limits, light: bool = False) -> None:
-        self._limits = limits
-        self._light = light
-        self._steps: dict[str, dict[Step, None]] = {}
-        self._rules: dict[Step, list[tuple[tuple[int, ...], Declarations]]] = {}
-        self._matched: dict[tuple[object, ...], tuple[Context, Matched]] = {}
-        self._attributes: set[str] = set()
-        self._work = 0
+    """The rules of one document, which is matched against them once."""
+
+    def __init__(self, sheets: StyleSheets, limits: Limits, light: bool = False) -> None:
         # Text that ::before and ::after rules put on the page.
         self.generated: list[str] = []
+        self._limits = limits
+        self._light = light
+        self._work = 0
+        self._steps: dict[str, dict[Step, None]] = {}
+        self._rules: dict[Step, list[tuple[tuple[int, ...], Declarations]]] = {}
+        # All that any step asks of an element.
+        self._keys: set[str] = set()
+        self._attributes: set[str] = set()
+        # At each depth, the context that the open element gives its children.
+        self._contexts: dict[int, Context] = {0: frozenset()}
+        self._by_markup: dict[tuple[object, ...], tuple[Context, Matched]] = {}
+        self._by_keys: dict[tuple[Context, frozenset[str]], tuple[Context, Matched]] = {}
+        for css, media in sheets:
+            self._add(css, media)
 
     def __bool__(self) -> bool:
         return bool(self._rules)
 
-    def add(self, css: str, media: str = "") -> None:
-        for selectors, block, doubtful in _rules(css, bool(media) and _is_conditional(media)):
-            self._spend(len(selectors) // 16)
-            if "content" in block and (":before" in selectors or ":after" in selectors):
+    def _add(self, css: str, media: str) -> None:
+        for prelude, block, doubtful in _rules(css, bool(media) and _is_conditional(media)):
+            work = len(prelude) // 16
+            if "content" in block and (":before" in prelude or ":after" in prelude):
                 self.generated += (unescape(found[2]) for found in _GENERATED.finditer(block))
             if declarations := parse_declarations(block):
-                for selector in parse_selectors(selectors):
-                    self._add_rule(selector, declarations, doubtful or selector.doubtful)
+                self._spend(work)
+                selectors, in_doubt = parse_selectors(prelude)
+                declarations = doubted(declarations) if doubtful or in_doubt else declarations
+                work = sum([self._add_rule(each, declarations) for each in selectors])
+            self._spend(work)
 
     def _spend(self, work: int) -> None:
         self._work += work
-        self._limits.check("style_matches", self._work)
         if self._light and self._work > _LIGHT_WORK:
             raise Heavy
+        self._limits.check("style_matches", self._work)
 
-    def _add_rule(self, selector: Selector, declarations: Declarations, doubtful: bool) -> None:
-        self._spend(len(selector.steps))
-        if doubtful:
-            declarations = doubted(declarations)
+    def _add_rule(self, selector: Selector, declarations: Declarations) -> int:
         for step in selector.steps:
             # Any one key finds the step. Classes and ids sort first, and are the rarest.
-            self._steps.setdefault(min(step.keys, default="*"), {})[step] = None
-            for key in step.keys:
-                if key[0] == "[":
-                    self._attributes.add(key[1:].partition("=")[0])
+            self._steps.setdefault(min(step.keys or "*"), {})[step] = None
+            self._keys |= step.keys
+        self._attributes |= selector.attributes
         rank = (*selector.specificity, self._work)
         self._rules.setdefault(selector.steps[-1], []).append((rank, declarations))
+        return len(selector.steps)
 
-    def match(
-        self, context: Context, tag: str, attributes: Mapping[str, str]
-    ) -> tuple[Context, Matched]:
-        """The context for this element's children, and its declarations in cascade order."""
-        key: tuple[object, ...] = (context, tag)
-        tested: list[tuple[str, str]] = []
-        classes = identifier = ""
-        if attributes:
-            classes, identifier = attributes.get("class", ""), attributes.get("id", "")
+    def match(self, depth: int, parent: str, tag: str, attributes: Mapping[str, str]) -> Matched:
+        """Take in the next element, and return its declarations in cascade order."""
+        context = self._contexts[depth - 1]
+        if tag == "tr" and parent == "table":
+            # Browsers put one in, and selectors see it.
+            self.match(depth, parent, "tbody", {})
+            context = self._contexts[depth]
+        key: tuple[Any, ...]
+        if not attributes:
+            key = (context, tag, "", "")
+        else:
+            key = (context, tag, attributes.get("class", ""), attributes.get("id", ""))
             if self._attributes and not self._attributes.isdisjoint(attributes):
-                tested = [item for item in attributes.items() if item[0] in self._attributes]
-            key = (context, tag, classes, identifier, *tested)
-        if found := self._matched.get(key):
-            return found
-        keys = {"*", tag, "#" + identifier, *("." + name for name in _CLASS.findall(classes))}
+                key += tuple([item for item in attributes.items() if item[0] in self._attributes])
+        found = self._by_markup.get(key)
+        if not found:
+            found = self._by_markup[key] = self._match_markup(*key)
+        self._contexts[depth], matched = found
+        return matched
+
+    def _match_markup(
+        self, context: Context, tag: str, classes: str, identifier: str, *tested: tuple[str, str]
+    ) -> tuple[Context, Matched]:
+        keys = [tag, "#" + identifier]
+        if classes:
+            keys += ["." + name for name in _CLASS.findall(classes)]
         for name, value in tested:
-            keys.update((f"[{name}", f"[{name}={value}"))
-        found = self._matched[key] = self._match(context, keys)
+            keys += f"[{name}", f"[{name}={value}"
+        key = (context, frozenset(("*", *self._keys.intersection(keys))))
+        found = self._by_keys.get(key)
+        if not found:
+            found = self._by_keys[key] = self._match_keys(*key)
         return found
 
-    def _match(self, context: Context, keys: set[str]) -> tuple[Context, Matched]:
-        candidates = [step for key in keys for step in self._steps.get(key, ())]
+    def _match_keys(self, context: Context, keys: frozenset[str]) -> tuple[Context, Matched]:
         inner = [step for step in context if not step.child_only]
         rules = []
-        for step in candidates:
-            if step.keys <= keys and (step.after is None or step.after in context):
-                if step.child_only is None:
-                    rules += self._rules[step]
-                else:
-                    inner.append(step)
-        self._spend(len(candidates) + len(context) + sum(len(block) for _, block in rules))
-        rules.sort(key=lambda rule: rule[0])
-        # Of declarations that compete in the same renderings, only the last can win.
-        latest: dict[tuple[object, ...], Declaration] = {}
-        for _, block in rules:
-            for each in block:
-                rival = (each.name, each.important, each.doubtful)
-                contest = (*rival, each.doubtful and conceals(each.name, each.value))
-                latest.pop(contest, None)
-                latest[contest] = each
-        return frozenset(inner), _shared(tuple(latest.values()))
+        work = len(context)
+        for key in keys:
+            for step in self._steps.get(key, ()):
+                work += 1
+                if step.keys <= keys and (step.after is None or step.after in context):
+                    if step.child_only is None:
+                        rules += self._rules[step]
+                    else:
+                        inner.append(step)
+        rules.sort(key=itemgetter(0))
+        declarations = tuple([each for _, block in rules for each in block])
+        self._spend(work + len(declarations))
+        winners = _winners_cached if len(declarations) <= _MOST_CACHED else _winners
+        return frozenset(inner), winners(declarations)
+
+
+def _winners(declarations: Declarations) -> Matched:
+    """Of declarations that compete in the same renderings, only the last can win."""
+    latest: dict[tuple[object, ...], Declaration] = {}
+    for each in declarations:
+        hides = each.doubtful and conceals(each.name, each.value)
+        contest = (each.name, each.important, each.doubtful, hides)
+        latest.pop(contest, None)
+        latest[contest] = each
+    return _shared(tuple(latest.values()))
+
+
+_winners_cached = lru_cache(maxsize=2048)(_winners)
 
 
 def _is_conditional(media: str) -> bool:

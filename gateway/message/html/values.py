@@ -17,6 +17,7 @@ class Keyword(Enum):
     UNREAD = "unread"
 
 
+INHERIT, UNKNOWN, UNREAD = Keyword
 BLACK: Colour = (0, 0, 0, 1)
 WHITE: Colour = (1, 1, 1, 1)
 TRANSPARENT: Colour = (0, 0, 0, 0)
@@ -132,5 +133,5 @@ def over(top: Colour, bottom: Colour) -> Colour:
     alpha = top[3]
     if alpha == 1:
         return top
-    red, green, blue = (top[i] * alpha + bottom[i] * (1 - alpha) for i in range(3))
+    red, green, blue = [top[i] * alpha + bottom[i] * (1 - alpha) for i in range(3)]
     return (red, green, blue, 1)
