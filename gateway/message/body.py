@@ -128,23 +128,26 @@ class Body:
                 self._picture(part.content, form is Format.PDF, part.filename or part.type)
             elif form in (Format.HTML, Format.SVG):
                 is_file = part.attached or not part.type.startswith("text/") or index > 0
-                if is_file and (form is Format.HTML or part.attached):
-                    self.signals.add(f"{form.name.lower()}-attachment")
-                markup, images = markup_of(part)
-                markup = markup if inline else self._within_budget(markup, part)
-                if is_file and runs_code(markup):
-                    self.signals.add("active-attachment")
-                markup = markup if inline else _AS_A_FILE + markup
-                self._html(markup, images, "html" if inline else "attachment", is_file)
+                self._markup(part, form, inline, is_file)
             elif form is not Format.OTHER:
-                content = unfolded(part.content) if form is Format.CALENDAR else part.content
-                source = decode(content, part.charset)
-                self._plain(
-                    source if inline else self._within_budget(source, part), part, form, inline
-                )
+                self._plain(part, form, inline)
         return [view for view in self._views[first : first + 1] if view.kind != "attachment"]
 
-    def _plain(self, source: str, part: Part, form: Format, inline: bool) -> None:
+    def _markup(self, part: Part, form: Format, inline: bool, is_file: bool) -> None:
+        markup, images = markup_of(part)
+        if not inline:
+            markup = _AS_A_FILE + self._within_budget(markup, part)
+        if is_file and (form is Format.HTML or part.attached):
+            self.signals.add(f"{form.name.lower()}-attachment")
+        if is_file and runs_code(markup):
+            self.signals.add("active-attachment")
+        self._html(markup, images, "html" if inline else "attachment", is_file)
+
+    def _plain(self, part: Part, form: Format, inline: bool) -> None:
+        content = unfolded(part.content) if form is Format.CALENDAR else part.content
+        source = decode(content, part.charset)
+        if not inline:
+            source = self._within_budget(source, part)
         if self._light and is_long_text(source):
             raise Heavy
         if form is Format.CALENDAR:

@@ -28,6 +28,7 @@ _LOCAL_PREFIXES = tuple(
     x-amavis- x-mailscanner x-crm114- x-pyzor x-razor x-ms-exchange-organization- x-barracuda-
     x-proofpoint-""".split()
 )
+# Each of those prefixes starts with it.
 _X = ord("x")
 _OWN_RECEIVED = re.compile(rb"\(Hauberk\b")
 

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pytest
 
 from gateway.message import LimitExceeded, Limits, Reader
@@ -33,6 +35,15 @@ def test_a_message_past_a_default_limit_is_refused_by_name(limit):
 def test_limits_can_be_lowered(limit):
     with pytest.raises(LimitExceeded, match=f"over the {limit} limit of 4"):
         read(nested(3), limits=Limits(**{limit: 4}))
+
+
+@pytest.mark.parametrize(
+    "before", ["<div hidden>" * 5000, "</p><body>" * 200, "<a hidden><!-- a"], ids=len
+)
+def test_a_page_leaves_nothing_behind_for_the_next(before):
+    with suppress(LimitExceeded):
+        read(html(before))
+    assert read(html("<p>offer<b hidden>salt</b></p>")).text == "offer"
 
 
 def test_an_sms_has_a_size_limit_too():

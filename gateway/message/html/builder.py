@@ -14,6 +14,8 @@ from gateway.message.limits import Limits
 
 # libxml2 reports no more errors than this.
 _MOST_ERRORS = 100
+# A parser keeps its largest buffers, so it is replaced once it has read this much.
+_CHARACTERS_PER_PARSER = 1_000_000
 _idle = threading.local()
 
 
@@ -22,6 +24,7 @@ class _RecordingBuilder(LXMLTreeBuilder):
 
     def __init__(self) -> None:
         super().__init__()
+        self.characters = 0
         self.recorder = Recorder()
         self.parser = etree.HTMLParser(target=self.recorder, encoding="utf-8", huge_tree=True)
 
@@ -41,5 +44,7 @@ def record_of(markup: str, limits: Limits, sheet: Sheet, may_quote: bool = False
     errors = [error.type for error in builder.parser.feed_error_log]
     if len(errors) >= _MOST_ERRORS or etree.ErrorTypes.ERR_TAG_NAME_MISMATCH in errors:
         found.misnested = True
-    _idle.builder = builder
+    builder.characters += len(markup)
+    if builder.characters < _CHARACTERS_PER_PARSER:
+        _idle.builder = builder
     return found

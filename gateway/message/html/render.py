@@ -49,9 +49,8 @@ def render(markup: str, limits: Limits, may_quote: bool, light: bool) -> Page:
         record.spans = [(start, mask or MOST, opened) for start, mask, opened in record.spans]
     most, least = typesetter.rendering(MOST), typesetter.rendering(LEAST)
     if record.asides or sheet.generated:
-        most = _with_asides(
-            most, record.asides, typesetter.tidy(BREAK.join(sheet.generated)), limits
-        )
+        generated = typesetter.tidy(BREAK.join(sheet.generated))
+        most = _with_asides(most, record.asides, generated, limits)
     renderings = [typesetter.usual]
     for each in (most, least):
         if (each.text or each.links) and each not in renderings:
