@@ -2,8 +2,7 @@
 
 import re
 
-from gateway.scoring.canonical import chunks
-from gateway.scoring.features import Encoder, Slots, _unpack
+from gateway.scoring.features import Encoder
 from gateway.scoring.version import Version
 from gateway.scoring.window_model import WindowModel
 
@@ -20,23 +19,22 @@ def for_rescoring(version: Version) -> Version:
     return Version(version.manifest, WindowModel(model.tables, _ByLine(model.encoder)))
 
 
-class _Lines(dict[str, bytes]):
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder, self._room = encoder, _MOST_BYTES
+class _ByLine(Encoder):
+    """Maps a line, not a chunk, to its packed rows."""
+
+    def __init__(self, by_chunk: Encoder) -> None:
+        super().__init__(by_chunk.repair)
+        self._by_chunk, self._room = by_chunk, _MOST_BYTES
+
+    def packed(self, text: str) -> bytes:
+        if "\n" not in text:
+            return self._by_chunk.packed(text)
+        return b"".join(map(self.__getitem__, _BEFORE_A_WORD.split(text)))
 
     def __missing__(self, line: str) -> bytes:
         if self._room < 0:
             self.clear()
             self._room = _MOST_BYTES
-        packed = self[line] = b"".join(map(self._encoder.__getitem__, chunks(line)))
+        packed = self[line] = self._by_chunk.packed(line)
         self._room -= len(line) + len(packed)
         return packed
-
-
-class _ByLine(Encoder):
-    def __init__(self, encoder: Encoder) -> None:
-        self._lines = _Lines(encoder)
-        self.words, self.texts = encoder.words, encoder.texts
-
-    def text(self, text: str) -> Slots:
-        return _unpack(map(self._lines.__getitem__, _BEFORE_A_WORD.split(text)))
