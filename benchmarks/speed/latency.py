@@ -59,9 +59,7 @@ def latency_table(bench: Bench) -> str:
         judged = f"{high / quiet:.1f}x", f"{_MOST_SLOWER}x", verdict(high <= _MOST_SLOWER * quiet)
         rows.append((name, *times, *(("", "", "") if name == "Quiet" else judged)))
     headings = ("Meanwhile", "Median", "p99", "Longest", "p99 / quiet", "Target", "")
-    return table(
-        f"Delay of {len(mail):,} mails at half load, {rate:.0f} a second", headings, rows
-    )
+    return table(f"Delay of {len(mail):,} mails at half load, {rate:.0f} a second", headings, rows)
 
 
 def _delays_ms(ours: Gateway, mail: Sequence[bytes], rate: float) -> list[float]:
