@@ -13,12 +13,14 @@ from dataclasses import replace
 from gateway.judge.settings import JudgeSettings
 from gateway.judge.verdicts import Explain, unjudged
 from gateway.message import Channel, Reader
+from gateway.resident import resident_mb
 from gateway.scoring.version import Version
 from gateway.verdict import Verdict
 
 IDLE_SECONDS = 120
 LOADING_SECONDS = 120
 LENGTH_BYTES = 8
+MOST_GROWTH_MB = 400
 
 _PROCESS_GONE = (asyncio.IncompleteReadError, ConnectionError)
 
@@ -28,6 +30,12 @@ class _Process:
         self.child = child
         self.model = ""
         self.last_used = 0.0
+        self.first_mb = 0.0
+
+    @property
+    def is_spent(self) -> bool:
+        has_ended = self.child.returncode is not None
+        return has_ended or resident_mb(self.child.pid) > self.first_mb + MOST_GROWTH_MB
 
     async def call(self, seconds: float, *request: object) -> object:
         assert self.child.stdin and self.child.stdout
@@ -86,10 +94,9 @@ class HeavyPool:
             await self._idle.pop(0).kill()
 
     async def _loaded(self, version: Version) -> _Process:
+        while self._idle and self._idle[-1].is_spent:
+            await self._idle.pop().kill()
         process = self._idle.pop() if self._idle else await _start()
-        if process.child.returncode is not None:
-            await process.kill()
-            process = await _start()
         if process.model != version.name:
             try:
                 stored = await asyncio.to_thread(_stored, version)
@@ -99,6 +106,7 @@ class HeavyPool:
                 await process.kill()
                 raise
             process.model = version.name
+            process.first_mb = process.first_mb or resident_mb(process.child.pid)
         return process
 
 

@@ -23,9 +23,9 @@ from hauberk.serving.services import Services, open_services
 from hauberk.settings import Settings
 from hauberk.site import Site
 
-# From the child: it accepts connections, and it no longer does.
-READY, CLOSED = b"R", b"C"
-# From the supervisor: a successor with new settings is ready.
+# From the child: it accepts connections, it no longer does, and it wants a successor.
+READY, CLOSED, SWOLLEN = b"R", b"C", b"S"
+# From the supervisor: a successor is ready.
 RETIRE = b"X"
 EXIT_SECONDS = 5  # beyond the drain
 _YOUNG_OBJECTS = 2000  # that set off a collection: few enough for a pause under a millisecond

@@ -20,3 +20,8 @@ class ServeSettings(Section):
     drain_seconds: float = Field(
         default=30, gt=0, description="How long messages in progress get at a stop or a reload."
     )
+    worker_growth_mb: int = Field(
+        default=200,
+        ge=1,
+        description="A mail worker that stays this much larger than it began is replaced.",
+    )

@@ -24,7 +24,7 @@ from gateway.events import log_event
 from gateway.store.database import Database
 from hauberk.serving import child
 from hauberk.serving.admin import administer
-from hauberk.serving.child import CLOSED, EXIT_SECONDS, READY, RETIRE, SIGNALS, Plan, Role
+from hauberk.serving.child import CLOSED, EXIT_SECONDS, READY, RETIRE, SIGNALS, SWOLLEN, Plan, Role
 from hauberk.serving.doors import DOORS
 from hauberk.serving.listeners import Listeners
 from hauberk.serving.worker import load_shared_tables, work
@@ -42,6 +42,10 @@ class _Child:
     pid: int
     link: socket.socket
     news: bytes = b""
+
+    def retire(self) -> None:
+        with contextlib.suppress(OSError):
+            self.link.send(RETIRE)
 
 
 @dataclass(eq=False, slots=True)
@@ -140,8 +144,7 @@ class Supervisor:
         generation.wanted.clear()
         generation.listeners.close()
         for each in generation.children:
-            with contextlib.suppress(OSError):
-                each.link.send(RETIRE)
+            each.retire()
         deadline = time.monotonic() + EXIT_SECONDS
         while time.monotonic() < deadline and not self._is_stopping:
             if all(CLOSED in each.news for each in generation.children):
@@ -188,14 +191,25 @@ class Supervisor:
         with contextlib.suppress(ConnectionError):
             if news := speaker.link.recv(64):
                 speaker.news += news
+                self._renew(generation, speaker, news)
                 return
         speaker.link.close()
         generation.children.remove(speaker)
         status = os.waitstatus_to_exitcode(os.waitpid(speaker.pid, 0)[1])
-        if generation is self._current and not self._is_stopping:
+        if generation is self._current and not self._is_stopping and SWOLLEN not in speaker.news:
             log_event("a process died and is replaced", logging.ERROR, pid=speaker.pid, exit=status)
             pause = 0 if READY in speaker.news else _RESTART_PAUSE_SECONDS
             generation.wanted.append((speaker.role, time.monotonic() + pause))
+
+    def _renew(self, generation: _Generation, speaker: _Child, news: bytes) -> None:
+        """A worker that has grown too large goes on until its successor is ready."""
+        if READY in news and speaker.role is work:
+            for each in generation.children:
+                if SWOLLEN in each.news and each is not speaker:
+                    each.retire()
+        if SWOLLEN in news and generation is self._current:
+            log_event("a worker has grown and is replaced", logging.WARNING, pid=speaker.pid)
+            generation.wanted.append((work, time.monotonic()))
 
     def _replace(self, generation: _Generation, role: Role) -> None:
         try:

@@ -2,21 +2,25 @@
 
 import asyncio
 import contextlib
+import os
 import socket
 import time
 
 from gateway.judge.verdicts import ScoringFailed
 from gateway.message import CHANNELS, Reader
+from gateway.resident import resident_mb
 from gateway.scoring.canonical import chunks, tokens
-from hauberk.serving.child import CLOSED, READY, Link, Sockets
+from hauberk.serving.child import CLOSED, READY, SWOLLEN, Link, Sockets
 from hauberk.serving.doors import DOORS
 from hauberk.serving.services import Services
+from hauberk.serving.settings import ServeSettings
 
 # It makes reading and folding load each of their tables.
 _SAMPLE = (
     "From: a@example.org\r\nContent-Type: text/html\r\n\r\n"
     "<p style='color:gray'>Héllo, c l a i m y o u r 𝐩𝐫𝐢𝐳𝐞 рау 4th 你好，检查一下发漂"
 ).encode()
+_LOOKS = 10
 
 
 def load_shared_tables() -> None:
@@ -37,7 +41,9 @@ async def work(services: Services, sockets: Sockets, link: Link) -> None:
         for name, server in servers.items()
     ]
     link.report(READY)
+    watching = asyncio.create_task(_watch_memory(services.site.settings.serve, link))
     await link.retiring.wait()
+    watching.cancel()
     for listener in listeners:
         listener.close()
     link.report(CLOSED)
@@ -53,3 +59,12 @@ async def work(services: Services, sockets: Sockets, link: Link) -> None:
                 server.wind_down()
         if waited > drain or not any(server.is_busy for server in servers.values()):
             return
+
+
+async def _watch_memory(settings: ServeSettings, link: Link) -> None:
+    most, looks_over = resident_mb(os.getpid()) + settings.worker_growth_mb, 0
+    # Huge messages in progress take memory too, but not for this long.
+    while looks_over < _LOOKS:
+        await asyncio.sleep(settings.drain_seconds / _LOOKS)
+        looks_over = looks_over + 1 if resident_mb(os.getpid()) > most else 0
+    link.report(SWOLLEN)

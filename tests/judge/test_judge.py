@@ -2,6 +2,7 @@ import asyncio
 import base64
 from datetime import UTC, datetime
 
+import psutil
 import pytest
 from sqlalchemy import insert, text, update
 
@@ -94,6 +95,19 @@ async def test_a_message_that_crashes_its_process_is_spam_and_the_next_is_judged
     assert crashed.spam
     assert "crashed" in crashed.error
     assert (after.score, after.evidence[0].text) == (12, "lottery")
+
+
+async def test_a_heavy_process_that_has_grown_is_replaced(database, monkeypatch):
+    activate(database)
+    others = set(psutil.Process().children())
+    async with judge_for(database) as judge:
+        await judge.judge(heavy("lunch"))
+        [first] = set(psutil.Process().children()) - others
+        await judge.judge(heavy("lunch"))
+        assert first.is_running()
+        monkeypatch.setattr("gateway.judge.heavy.MOST_GROWTH_MB", -1000)
+        assert (await judge.judge(heavy("viagra"))).spam
+        assert not first.is_running()
 
 
 async def test_a_swap_and_a_rollback_reach_light_and_heavy_messages(database):

@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import httpx
 import pytest
@@ -105,6 +106,19 @@ def test_a_worker_that_cannot_be_replaced_yet_does_not_end_the_others(tmp_path, 
         os.kill(gateway.workers[1], signal.SIGKILL)
         wait_for(lambda: len(gateway.events("a process died and is replaced")) == 2)
         assert gateway.send(mail()) == {}
+
+
+def test_a_worker_that_keeps_growing_is_replaced_between_messages(tmp_path, hop):
+    config = "serve = { worker_growth_mb = 1, drain_seconds = 2 }"
+    with Gateway(tmp_path, upstream=hop.address, config=config) as gateway:
+        for turn in range(40):
+            words = "".join(f"w{turn}x{number}\r\n" for number in range(1000))
+            assert gateway.send(mail(words.encode())) == {}
+        wait_for(lambda: not Path(f"/proc/{gateway.workers[0]}").exists())
+        assert gateway.send(mail()) == {}
+        assert gateway.stop() == 0
+    assert gateway.events("a worker has grown and is replaced")[0]["pid"] == gateway.workers[0]
+    assert not gateway.events("a process died and is replaced")
 
 
 @pytest.fixture
