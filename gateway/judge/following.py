@@ -3,7 +3,8 @@
 import contextlib
 import math
 import time
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -12,8 +13,10 @@ from gateway.corrections import Corrections
 from gateway.errors import HauberkError
 from gateway.judge.keepsakes import Keepsakes
 from gateway.message import CHANNELS, Message, View
+from gateway.scoring.features import Encoder
 from gateway.scoring.starter import load_starter
 from gateway.scoring.version import BadVersion, Version
+from gateway.scoring.window_model import WindowModel
 from gateway.store import labels, models
 from gateway.store.alerts import Alerts
 from gateway.store.database import Database
@@ -21,6 +24,7 @@ from gateway.store.database import Database
 UNUSABLE_ALERT = "model-unusable"
 FAILING_ALERT = "model-rolled-back"
 RETRY_SECONDS = 30
+_STANDBY_CACHE_BYTES = 1024 * 1024
 
 # These also make a model fill its tables while it loads, and not on the event loop.
 _PROBES = [Message(channel, (View("A short check, qzxv. 检查一下。"),)) for channel in CHANNELS]
@@ -89,7 +93,7 @@ class Follower:
         history = self._registry.history()
         active = next(each for each in history if not each.rolled_back)
         try:
-            version = self._loaded(active.name)
+            version = self._loaded(active.name, stands_by=False)
         except HauberkError as error:
             self._retry_at = time.monotonic() + RETRY_SECONDS
             text = f"{error}. Mail is judged by {self.lineup.version.name} instead."
@@ -102,18 +106,19 @@ class Follower:
         standby = None
         if is_new and (previous := self._registry.previous_name()):
             with contextlib.suppress(HauberkError):
-                standby = self._loaded(previous)
+                standby = self._loaded(previous, stands_by=True)
         self.lineup = Lineup(version, active.id, standby)
         alerts = Alerts(self._database)
         over = {UNUSABLE_ALERT, FAILING_ALERT} if active is history[0] else {UNUSABLE_ALERT}
         for key in over & {alert.key for alert in alerts.list()}:
             alerts.clear(key)
 
-    def _loaded(self, name: str) -> Version:
-        for version in (self.lineup.version, self.lineup.standby):
-            if version and version.name == name:
-                return version
-        return self._checked(name)
+    def _loaded(self, name: str, *, stands_by: bool) -> Version:
+        active, standby = self.lineup.version, self.lineup.standby
+        if name == active.name and not stands_by:
+            return active
+        loaded = next((each for each in (active, standby) if each and each.name == name), None)
+        return _with_new_cache(loaded or self._checked(name), small=stands_by)
 
     def _checked(self, name: str) -> Version:
         try:
@@ -136,3 +141,12 @@ class Follower:
             with contextlib.suppress(HauberkError):
                 return self._checked(previous)
         return load_starter()
+
+
+def _with_new_cache(version: Version, *, small: bool) -> Version:
+    """A version that stands by scores little, and a full cache is a third of its memory."""
+    if not isinstance(version.model, WindowModel):
+        return version
+    model, repair = copy(version.model), version.model.encoder.repair
+    model.encoder = Encoder(repair, _STANDBY_CACHE_BYTES) if small else Encoder(repair)
+    return replace(version, model=model)

@@ -1,12 +1,13 @@
 import asyncio
 import base64
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import psutil
 import pytest
 from sqlalchemy import insert, text, update
 
 from gateway.judge import Judge, JudgeSettings
+from gateway.judge.following import Follower
 from gateway.judge.verdicts import GTUBE, ScoringFailed
 from gateway.learning import learn
 from gateway.message import Limits, Reader
@@ -166,6 +167,20 @@ async def test_the_previous_version_shadows_live_mail(database):
             await judge.judge(mail(words))
     counts = Shadow(database).counts(Registry(database).activation().id)
     assert counts == ShadowCounts(compared=5, newly_spam=2, newly_ham=1)
+
+
+def test_a_version_gives_up_its_cache_while_it_stands_by_and_scores_the_same(database):
+    follower = Follower(database, timedelta(1), live=True)
+    long = [READER.read(mail(" ".join(f"w{number}\n" for number in range(15_000))))]
+    [score], full = follower.lineup.version.scores(long), len(follower.lineup.version.model.encoder)
+    activate(database)
+    follower.refresh()
+    assert follower.lineup.standby.scores(long) == [score]
+    assert len(follower.lineup.standby.model.encoder) < full / 2
+    Registry(database).rollback()
+    follower.refresh()
+    assert follower.lineup.version.scores(long) == [score]
+    assert len(follower.lineup.version.model.encoder) > full / 2
 
 
 async def test_shadowing_ends_with_the_probation(database):
