@@ -171,16 +171,20 @@ async def test_the_previous_version_shadows_live_mail(database):
 
 def test_a_version_gives_up_its_cache_while_it_stands_by_and_scores_the_same(database):
     follower = Follower(database, timedelta(1), live=True)
-    long = [READER.read(mail(" ".join(f"w{number}\n" for number in range(15_000))))]
-    [score], full = follower.lineup.version.scores(long), len(follower.lineup.version.model.encoder)
+    raw = mail(" ".join(f"w{number}\n" for number in range(15_000)))
+
+    def score_and_cache(version):
+        return version.scores([READER.read(raw)])[0], len(version.model.encoder)
+
+    score, full = score_and_cache(follower.lineup.version)
     activate(database)
     follower.refresh()
-    assert follower.lineup.standby.scores(long) == [score]
-    assert len(follower.lineup.standby.model.encoder) < full / 2
+    same, small = score_and_cache(follower.lineup.standby)
+    assert same == score
+    assert 0 < small < full / 2
     Registry(database).rollback()
     follower.refresh()
-    assert follower.lineup.version.scores(long) == [score]
-    assert len(follower.lineup.version.model.encoder) > full / 2
+    assert score_and_cache(follower.lineup.version) == (score, pytest.approx(full, abs=20))
 
 
 async def test_shadowing_ends_with_the_probation(database):
