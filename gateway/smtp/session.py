@@ -107,10 +107,8 @@ class Session(GuardedSMTP):
         if reply.ok:
             await self.send(str(reply), may_wait=True)
             return
-        facts = {
-            "client": transaction.envelope.client.address,
-            "sender": transaction.envelope.sender,
-        }
+        envelope = transaction.envelope
+        facts = {"client": envelope.client.address, "sender": envelope.sender}
         log_event("recipient refused", logging.INFO, **facts, recipient=recipient, reply=str(reply))
         # Our own servers pass on whatever their users mistyped, and guess at nothing.
         await (self.send if self._is_forwarder else self.push)(str(reply))

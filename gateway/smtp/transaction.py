@@ -1,5 +1,6 @@
 """One message from MAIL to the reply after its last byte, apart from the dialogue's syntax."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from gateway.smtp.server import Relay
 
 _HEADER_GLANCE = 256 * 1024
+_LARGE = 1024 * 1024  # copying more than this belongs on a thread
 _ACCEPTED = Reply(250, "2.1.5 OK")
 _LOOP = "mail loop"
 
@@ -99,7 +101,12 @@ class Transaction:
     async def _dispose(self, assessment: Assessment) -> tuple[Status, Reply]:
         if refusal := assessment.refusal:
             return "rejected", refusal
-        parts = self._parts(assessment)
+        is_large = len(assessment.raw) > _LARGE
+        parts = (
+            await asyncio.to_thread(self._parts, assessment)
+            if is_large
+            else self._parts(assessment)
+        )
         is_whole = len(parts) == 1 and not parts[0].quarantined
         if is_whole and self._delivery and self._has_one_reply() and not self.after_queue:
             reply = next(iter((await self._delivery.commit(parts[0].content)).values()))
