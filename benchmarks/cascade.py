@@ -22,7 +22,12 @@ from training.fitting import fit_version
 from training.reference import MAIL_SETS, SMS_SETS, is_commercial_ham, read_split
 
 _FALSE_POSITIVES = 0.01
-_ATTACKS = {"good-words": "sms-en", "textbugger": "sms-en", "chinese": "sms-zh"}
+_ATTACKS = (
+    ("good-words", "modern"),
+    ("good-words", "sms-en"),
+    ("textbugger", "sms-en"),
+    ("chinese", "sms-zh"),
+)
 
 Sets = dict[str, list[Example]]
 
@@ -93,8 +98,7 @@ def accuracy_table(cascade: Version, sets: Sets) -> str:
 
 
 def attack_table(cascade: Version, sets: Mapping[str, Sequence[Example]], count: int) -> str:
-    def passed(attack: str, version: Version) -> str:
-        examples = sets[_ATTACKS[attack]]
+    def passed(attack: str, examples: Sequence[Example], version: Version) -> str:
         outcomes = run_attack(
             attack,
             version,
@@ -110,7 +114,7 @@ def attack_table(cascade: Version, sets: Mapping[str, Sequence[Example]], count:
     return table(
         f"Of {count} spam, the share that is missed or gets through a fresh attack",
         ("Attack", "Set", "Fast alone", "Cascade"),
-        [(name, of, *(passed(name, each) for each in models)) for name, of in _ATTACKS.items()],
+        [(name, of, *(passed(name, sets[of], each) for each in models)) for name, of in _ATTACKS],
     )
 
 

@@ -101,6 +101,18 @@ def test_a_clear_verdict_is_not_escalated(points, says):
     assert cascade(sms(HAM), points, says).scores([sms(HAM)]) == pytest.approx([points])
 
 
+def test_mail_is_escalated_from_lower_down_but_a_head_stored_without_a_floor_keeps_two_points():
+    message, model = READER.read(mail(HAM)), trained().model
+    assert [model.second.is_wanted(message, points) for points in (-0.1, 0.1)] == [False, True]
+    assert not model.second.is_wanted(sms(HAM), 1.9)
+    head = model.second.heads["mail"]
+    assert 0 < head.combined(0.1, -500) < 0.1
+    assert 7.9 < head.combined(0.1, 500) < 8
+    arrays = {name: each for name, each in model.to_arrays().items() if name != "mail/floor"}
+    second = CascadeModel.from_arrays(arrays).second
+    assert [second.is_wanted(message, points) for points in (1.9, 2.1)] == [False, True]
+
+
 def test_harmless_parts_cannot_speak_for_the_one_that_is_not_read():
     message = replace(sms(HAM), views=tuple(View(word) for word in HAM_WORDS[:5]))
     assert cascade(message, 4, -50).scores([message]) == pytest.approx([4])
@@ -176,6 +188,14 @@ def test_a_head_is_levelled_even_if_no_good_message_is_a_close_call():
     second = fit_second(Second(trained().second.encoder, {}), examples(40), ham, seed=0)
     assert 4 < max(second.revised(message, 5) for message, _ in ham) < 7.9
     assert second.heads["sms"].pivot[0] != 0
+
+
+def test_one_odd_good_message_does_not_silence_a_head_and_two_are_the_most_it_may_cost():
+    odd, *spam = (each.message for each in examples(20, seed=1) if each.spam)
+    ham = [(odd, 2.5), *((each.message, 2.5) for each in examples(600, seed=1) if not each.spam)]
+    second = fit_second(Second(trained().second.encoder, {}), examples(40), ham, seed=0)
+    assert min(second.revised(each, 2.5) for each in spam) >= 5
+    assert sum(second.revised(*each) >= 5 for each in ham) <= 2
 
 
 def test_hardening_refits_both_models_and_shares_the_encoder():

@@ -14,8 +14,9 @@ from scipy.special import expit
 from gateway.message import CHANNELS, Message
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.scoring.model import Floats
+from training.calibrating import FALSE_POSITIVE_RATE
 from training.cascade.encoder import Encoder
-from training.cascade.model import Head, Second, is_close_call
+from training.cascade.model import CEILING, Head, Second
 from training.examples import Example
 from training.families.texts import main_reading, readings
 
@@ -23,7 +24,10 @@ from training.families.texts import main_reading, readings
 _COST, _COST_FROM_PARENT = 200.0, 20.0
 # Reading is the slow part, so these bound each kind of example in a channel.
 _MOST, _MOST_FROM_PARENT = 15_000, {"labels": 2000, "attacked": 500, "samples": 300}
+# In points. Spam from a new source often scores 0 to 2 as mail, where few good messages do.
+_FLOORS = {"mail": 0.0, "sms": 2.0}
 _FEWEST_TO_LEVEL = 30
+_MOST_SPARE = 2
 _SHARPNESS = 2.0  # for each point, of the soft count of flagged messages
 
 # Good messages that were not fitted on, with the fast model's points. None is a proof.
@@ -68,6 +72,7 @@ def _fit_head(encoder: Encoder, examples: Sequence[Example], before: Head | None
         vectors.std(0) + 1e-4,
         np.zeros(vectors.shape[1] + 1, np.float32),
         np.zeros(1, np.float32),
+        np.array([_FLOORS[examples[0].message.channel]]),
     )
     costs = np.array([e.weight for e in examples]) * (_COST_FROM_PARENT if before else _COST)
     spam = np.array([e.spam for e in examples])
@@ -91,13 +96,16 @@ def _solve(rows: Floats, spam: NDArray[np.bool_], costs: Floats, start: Floats) 
 def _levelled(encoder: Encoder, head: Head, ham: Scored) -> Head:
     """Set the pivot so that as much good mail is flagged with the second opinion as without.
 
-    The count is soft, since only a handful of good messages are ever flagged. A careful
-    threshold leaves few close calls among them, and then the next nearest stand in.
+    A careful threshold flags none, and the one worst message would then silence the head. So it
+    may always flag the share that the threshold stands for, up to _MOST_SPARE messages. The count
+    is soft, since it is so small. If few good messages are close calls, the next nearest stand in.
     """
     if len(ham) < _FEWEST_TO_LEVEL:
         return head
-    nearest = sorted(ham, key=lambda each: abs(each[1] - SPAM_THRESHOLD))
-    close = nearest[: max(sum(is_close_call(*each) for each in ham), _FEWEST_TO_LEVEL)]
+    spare = min(FALSE_POSITIVE_RATE[ham[0][0].channel] * len(ham), _MOST_SPARE)
+    middle = (head.floor[0] + CEILING) / 2
+    nearest = sorted(ham, key=lambda each: abs(each[1] - middle))
+    close = nearest[: max(sum(head.is_close_call(*each) for each in ham), _FEWEST_TO_LEVEL)]
     leads = np.array([points for _, points in close]) - SPAM_THRESHOLD
     log_odds = np.array(
         [
@@ -105,10 +113,11 @@ def _levelled(encoder: Encoder, head: Head, ham: Scored) -> Head:
             for message, _ in close
         ]
     )
-
-    def excess(pivot: float) -> float:
-        after, before = expit(_SHARPNESS * (leads + log_odds - pivot)), expit(_SHARPNESS * leads)
-        return float(after.sum() - before.sum())
-
-    pivot = brentq(excess, log_odds.min() - 1, log_odds.max() + 1)
+    allowed, sums = max(_flagged(leads), spare), leads + log_odds
+    lowest, highest = min(sums.min(), log_odds.min()) - 1, log_odds.max() + 1
+    pivot = brentq(lambda each: _flagged(sums - each) - allowed, lowest, highest)
     return replace(head, pivot=np.array([pivot], np.float32))
+
+
+def _flagged(leads: Floats) -> float:
+    return float(expit(_SHARPNESS * leads).sum())

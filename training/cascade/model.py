@@ -1,11 +1,11 @@
 """The two models as one.
 
-The second is asked only within REACH points of the threshold, and its answer stays there. So it
+The second is asked only between its head's floor and CEILING, and its answer stays there. So it
 can turn a close call, but it cannot take a message near to quarantine or rejection.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from math import isfinite
 from typing import Any, Self
 
@@ -19,7 +19,7 @@ from training.cascade.encoder import Encoder, shared_encoder
 from training.families.texts import readings
 
 FAMILY = "cascade"
-REACH = 3.0
+CEILING = 8.0  # points
 # Reading only some of more parts would let harmless ones speak for the rest.
 _MOST_READINGS = 4
 
@@ -32,6 +32,7 @@ class Head:
     spread: Floats
     weights: Floats  # the last is the intercept
     pivot: Floats  # one number: the log-odds that leave a score where it is
+    floor: Floats = field(default_factory=lambda: np.array([2.0]))  # one number, in points
 
     def rows(self, vectors: Floats) -> Floats:
         scaled = (vectors - self.centre) / self.spread
@@ -41,6 +42,15 @@ class Head:
     def log_odds(self, vectors: Floats) -> float:
         """Of a message's worst reading."""
         return float((self.rows(vectors) @ self.weights).max())
+
+    def is_close_call(self, message: Message, points: float) -> bool:
+        return bool(self.floor[0] < points < CEILING) and len(readings(message)) <= _MOST_READINGS
+
+    def combined(self, points: float, log_odds: float) -> float:
+        """The sum, bent to stay in bounds. Cutting it off would leave ties at both ends."""
+        lead = points - SPAM_THRESHOLD + log_odds - float(self.pivot[0])
+        reach = (CEILING if lead > 0 else self.floor[0]) - SPAM_THRESHOLD
+        return float(SPAM_THRESHOLD + lead / np.hypot(1, lead / reach))
 
 
 Heads = Mapping[Channel, Head]
@@ -52,7 +62,8 @@ class Second:
     heads: Heads  # a channel without one gets no second opinion
 
     def is_wanted(self, message: Message, points: float) -> bool:
-        return message.channel in self.heads and is_close_call(message, points)
+        head = self.heads.get(message.channel)
+        return head is not None and head.is_close_call(message, points)
 
     def revised(self, message: Message, points: float) -> float:
         if (head := self.heads.get(message.channel)) is None:
@@ -60,17 +71,7 @@ class Second:
         log_odds = head.log_odds(np.stack([self.encoder.vector(t) for t in readings(message)]))
         if not isfinite(log_odds):
             raise ArithmeticError(f"the second opinion is {log_odds}")
-        return combined(points, log_odds - float(head.pivot[0]))
-
-
-def is_close_call(message: Message, points: float) -> bool:
-    return abs(points - SPAM_THRESHOLD) < REACH and len(readings(message)) <= _MOST_READINGS
-
-
-def combined(points: float, log_odds: float) -> float:
-    """The sum, bent to stay within reach. Cutting it off would leave ties at both ends."""
-    lead = points - SPAM_THRESHOLD + log_odds
-    return float(SPAM_THRESHOLD + lead / np.hypot(1, lead / REACH))
+        return head.combined(points, log_odds)
 
 
 class CascadeModel:
@@ -104,9 +105,9 @@ class CascadeModel:
 
 def heads_to_arrays(heads: Heads) -> dict[str, Any]:
     return {
-        f"{channel}/{field.name}": getattr(head, field.name)
+        f"{channel}/{each.name}": getattr(head, each.name)
         for channel, head in heads.items()
-        for field in fields(head)
+        for each in fields(head)
     }
 
 
