@@ -27,6 +27,7 @@ from benchmarks.speed.servers import Gateway, gateway, hauberk, hauberk_command,
 
 _MOST_SLOWER = 2
 _EVERY = 4  # seconds
+_CONTROL = "The same, sent past the gateway"
 
 
 def latency_table(bench: Bench) -> str:
@@ -52,12 +53,15 @@ def latency_table(bench: Bench) -> str:
         delays[f"Hardening, and a swap every {_EVERY} s"] = _delays_ms(ours, mail, rate)
     with warm_gateway() as ours, _repeating(partial(_send_huge, ours.port("smtp"), huge)):
         delays[f"A 25 MB message every {_EVERY} s"] = _delays_ms(ours, mail, rate)
+    # What the sender and the receiver of that message take from a small machine by themselves.
+    with warm_gateway() as ours, sink() as other, _repeating(partial(_send_huge, other, huge)):
+        delays[_CONTROL] = _delays_ms(ours, mail, rate)
     quiet, rows = np.percentile(delays["Quiet"], 99), []
     for name, each in delays.items():
         middle, high, highest = np.percentile(each, (50, 99, 100))
         times = (f"{delay:.1f} ms" for delay in (middle, high, highest))
         judged = f"{high / quiet:.1f}x", f"{_MOST_SLOWER}x", verdict(high <= _MOST_SLOWER * quiet)
-        rows.append((name, *times, *(("", "", "") if name == "Quiet" else judged)))
+        rows.append((name, *times, *(("", "", "") if name in ("Quiet", _CONTROL) else judged)))
     headings = ("Meanwhile", "Median", "p99", "Longest", "p99 / quiet", "Target", "")
     return table(f"Delay of {len(mail):,} mails at half load, {rate:.0f} a second", headings, rows)
 

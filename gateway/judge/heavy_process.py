@@ -1,5 +1,6 @@
 """The other end of `heavy`. Only its parent can write to it, and it ends when the parent does."""
 
+import contextlib
 import os
 import pickle
 import signal
@@ -7,14 +8,18 @@ import sys
 import traceback
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from gateway.judge.heavy import LENGTH_BYTES
 from gateway.judge.verdicts import ScoringFailed, verdict_for
 from gateway.message import Reader
 from gateway.scoring.version import Version
 
+_NICENESS = 5
+
 
 def main() -> None:
+    _give_way_to_light_mail()
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     # A library that prints must not write into the replies.
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -37,6 +42,14 @@ def main() -> None:
         replies.writelines((len(reply).to_bytes(LENGTH_BYTES), reply))
         replies.flush()
         del arguments, reply
+
+
+def _give_way_to_light_mail() -> None:
+    os.nice(_NICENESS)
+    # Linux may share the CPU among sessions first, and this process has its own (sched(7)).
+    if os.getsid(0) == os.getpid():
+        with contextlib.suppress(OSError):
+            Path("/proc/self/autogroup").write_text(str(_NICENESS), encoding="ascii")
 
 
 def _attempt(action: Callable[[], object]) -> object:
