@@ -20,12 +20,18 @@ class Comparison:
     # A fault is absent if the group has no messages to test it on.
     changes: dict[Fault, Change]
     mostly_guard: bool = False  # of its spam
+    own: bool = False  # whether all of it is the site's own
 
 
 def compare(held_out: HeldOut, rival: Measured, candidate: Measured) -> list[Comparison]:
     """Over everything first, and then in each group, where harm could hide behind the total."""
     return [
-        Comparison(name, dict(_changes(cells, rival, candidate)), _is_mostly_guard(cells))
+        Comparison(
+            name,
+            dict(_changes(cells, rival, candidate)),
+            mostly_guard=_is_mostly_guard(cells),
+            own=not any(cell.kind.guard for cell in cells),
+        )
         for name, cells in _groups(held_out.cells)
     ]
 

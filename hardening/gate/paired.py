@@ -28,6 +28,10 @@ class Change:
     def is_worse(self, margin: float, significance: float) -> bool:
         return self.after - self.before > margin * self.total and self.p_worse < significance
 
+    def is_plainly_worse(self, margin: float, few: int) -> bool:
+        """By the count alone: a small set can show a large loss and still pass every test."""
+        return self.after - self.before > max(few, margin * self.total)
+
     def is_better(self, margin: float, significance: float) -> bool:
         return self.before - self.after > margin * self.total and self.p_better < significance
 

@@ -1,7 +1,8 @@
 """From paired tests to a decision in plain words. Pure.
 
 Harm must exceed a margin and be unlikely by chance. The total is tested at the set significance
-and the groups share that among them, so that many small groups do not add up to a refusal.
+and the groups share that among them, so that many small groups do not add up to a refusal. A few
+messages can never pass such a test, so a large loss on the site's own mail refuses by its count.
 """
 
 from collections.abc import Iterator, Sequence
@@ -28,8 +29,9 @@ Rule = Literal[
     "tolerated",
 ]
 
-# Past twice the margin and this many messages, junked good mail needs no test to refuse.
-_FEW_JUNKED = 2
+# Past this many margins and this many messages, a loss needs no test to refuse.
+_HAM_MARGINS, _SPAM_MARGINS = 2, 3
+_FEW_IN_ALL, _FEW_OF_YOURS = 2, 1
 # The guard set's spam is written to be hard and crowds the threshold, where any small shift shows.
 GUARD_MARGIN = 0.1
 # Where a site has spam enough of its own to judge by, the guard set's only shows a collapse.
@@ -61,19 +63,21 @@ class Learned:
 def harms(comparisons: Sequence[Comparison], rival: str, settings: GateSettings) -> list[Reason]:
     """One reason for each kind of harm, from the widest group that shows it."""
     everything, *groups = comparisons
-    junked = everything.changes.get("junked")
-    # A model that junks clearly less good mail may catch less for it, if not at equal rates.
-    more_careful = junked and junked.is_better(settings.ham_margin, settings.significance)
+    yours = next((each for each in comparisons if each.own), None)
     has_own = most_telling(comparisons, settings.min_held_out).group == YOURS
     found: dict[Rule, Reason] = {}
     for each in comparisons:
         # A small site's own messages are lost in the total, and they are the only real ones.
-        in_full = each is everything or (each.group == YOURS and not has_own)
+        in_full = each is everything or (each is yours and not has_own)
         significance = settings.significance / (1 if in_full else len(groups))
         limits = settings
         if has_own and each.mostly_guard:
             limits = settings.model_copy(update={"spam_margin": GUARD_BACKSTOP})
-        for rule, text in _harms_in(each, limits, significance, bool(more_careful)):
+        # A model that junks clearly less good mail may catch less for it, if not at equal rates.
+        # Sparing model-written ham is no excuse for missing real spam.
+        whole = yours if yours and each.own else everything
+        more_careful = _junks_less(each, settings) or _junks_less(whole, settings)
+        for rule, text in _harms_in(each, limits, significance, more_careful, each is yours):
             found.setdefault(rule, Reason(rule, text.format(rival=rival)))
     return list(found.values())
 
@@ -90,8 +94,17 @@ def tolerated(
     ]
 
 
+def _junks_less(comparison: Comparison, settings: GateSettings) -> bool:
+    junked = comparison.changes.get("junked")
+    return junked is not None and junked.is_better(settings.ham_margin, settings.significance)
+
+
 def _harms_in(
-    comparison: Comparison, settings: GateSettings, significance: float, more_careful: bool
+    comparison: Comparison,
+    settings: GateSettings,
+    significance: float,
+    more_careful: bool,
+    is_all_yours: bool,
 ) -> Iterator[tuple[Rule, str]]:
     changes = comparison.changes
     where = "" if comparison.group == EVERYTHING else f" in {comparison.group}"
@@ -99,20 +112,28 @@ def _harms_in(
     def worse(fault: Fault, margin: float = settings.spam_margin) -> bool:
         return fault in changes and changes[fault].is_worse(margin, significance)
 
-    if junked := changes.get("junked"):
-        most = max(_FEW_JUNKED, 2 * settings.ham_margin * junked.total)
-        plainly = not where and junked.after - junked.before > most
-        if plainly or worse("junked", settings.ham_margin):
-            yield "junks-more", f"It junks more good mail than {{rival}}{where}: {_counts(junked)}."
-        more_careful |= junked.is_better(settings.ham_margin, settings.significance)
+    def plainly_worse(fault: Fault, margin: float) -> bool:
+        few = _FEW_OF_YOURS if is_all_yours else _FEW_IN_ALL
+        return fault in changes and changes[fault].is_plainly_worse(margin, few)
+
+    if worse("junked", settings.ham_margin) or (
+        (is_all_yours or not where) and plainly_worse("junked", _HAM_MARGINS * settings.ham_margin)
+    ):
+        junked = _counts(changes["junked"])
+        yield "junks-more", f"It junks more good mail than {{rival}}{where}: {junked}."
     live_margin = max(settings.spam_margin, GUARD_MARGIN if comparison.mostly_guard else 0)
+    misses_more = worse("missed", live_margin) or (
+        is_all_yours and plainly_worse("missed", _SPAM_MARGINS * settings.spam_margin)
+    )
     start = f"It catches less spam than {{rival}}{where}"
     if worse("missed_at_equal_rate"):
         missed = _counts(changes["missed_at_equal_rate"])
         yield "catches-less", f"{start}: at equal false positives it misses {missed}."
-    elif worse("missed", live_margin) and not more_careful:
+    elif misses_more and not more_careful:
         yield "catches-less", f"{start}: it misses {_counts(changes['missed'])}."
-    if worse("evaded", live_margin) and worse("evaded_at_equal_rate"):
+    # On real spam, a threshold that rose for nothing is as bad as a weaker model.
+    unexcused = worse("evaded_at_equal_rate") or (comparison.own and not more_careful)
+    if worse("evaded", live_margin) and unexcused:
         passes = _shares(changes["evaded"])
         yield "easier-to-evade", f"It is easier to evade than {{rival}}{where}: {passes}."
 
@@ -150,10 +171,11 @@ def gains(main: Comparison, learned: Learned | None, settings: GateSettings) -> 
         junked = _counts(changes["junked"])
         found.append(Reason("junks-less", f"It junks less good mail: {junked}."))
     if learned and learned.shows_gain(settings.significance):
+        wrong = learned.mistakes
         text = (
-            "It has learned from your labels: counting those that it trained on, it gets wrong "
-            f"{_counts(learned.mistakes, 'newly labelled')}, and does better on "
-            f"{learned.surer:,} mistakes and close calls."
+            f"It has learned from your labels: of {wrong.total:,} new ones, including those that "
+            f"it trained on, it does better on {learned.surer:,} mistakes and close calls, and "
+            f"gets {wrong.after:,.0f} wrong where the active model gets {wrong.before:,.0f}."
         )
         found.append(Reason("learned", text))
     return found
@@ -166,8 +188,8 @@ def no_better(main: Comparison, has_new_labels: bool) -> Reason:
     return Reason("no-better", f"It is no better than the active model{since}{figures}.")
 
 
-def _counts(change: Change, which: str = "held-out") -> str:
-    return f"{change.after:,.0f} of {change.total:,} {which} messages against {change.before:,.0f}"
+def _counts(change: Change) -> str:
+    return f"{change.after:,.0f} of {change.total:,} held-out messages against {change.before:,.0f}"
 
 
 def _shares(change: Change) -> str:

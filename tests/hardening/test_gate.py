@@ -11,8 +11,10 @@ from gateway.scoring.version import Version
 from hardening.attacks import Attack
 from hardening.attacks.draft import Move
 from hardening.audit import audit
+from hardening.gate.comparing import compare
 from hardening.gate.held_out import HeldOut
 from hardening.gate.measuring import Attacker, measure
+from hardening.gate.rules import harms
 from hardening.gate.trial import try_candidate
 from hardening.pace import Pace
 from hardening.settings import GateSettings
@@ -94,6 +96,29 @@ def test_a_candidate_that_catches_less_spam_is_refused():
     ruling = rule_on(mistaught(spam=False), site_model())
     assert not ruling.passed
     assert "catches-less" in rules(ruling)
+
+
+def test_a_threshold_that_spares_the_guard_set_and_loses_the_sites_spam_is_refused():
+    held_out = HeldOut([*site_labels(), *samples()])
+    own = [each for each in held_out.examples if each.label_id]
+    ham, spam = (
+        sorted(site_model().scores([each.message for each in own if each.spam == side]))
+        for side in (False, True)
+    )
+
+    def flagging_above(points):
+        manifest = site_model().manifest
+        moved = {
+            channel: replace(line, threshold=line.threshold + (points - 5) / line.slope)
+            for channel, line in manifest.calibration.items()
+        }
+        return Version.seal(replace(manifest, calibration=moved), site_model().model)
+
+    eager, shy = flagging_above(ham[-1] + 0.01), flagging_above(spam[2] + 0.01)
+    comparisons = compare(held_out, measure(eager, held_out), measure(shy, held_out))
+    assert comparisons[0].changes["junked"].is_better(0.005, 0.05)
+    [objection] = harms(comparisons, "the active model", GateSettings())
+    assert "in your messages: it misses 3 of" in objection.text
 
 
 def test_a_candidate_that_is_easier_to_evade_is_refused():

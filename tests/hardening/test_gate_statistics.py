@@ -70,9 +70,35 @@ def test_harm_in_one_group_is_found_behind_a_gain_in_total():
 
 
 def test_harm_to_a_small_sites_own_messages_is_not_lost_among_the_guard_sets_groups():
-    own = Comparison(YOURS, {"missed": change(6, 0, 22)})
+    own = Comparison(YOURS, {"missed_at_equal_rate": change(6, 0, 22)}, own=True)
     comparisons = [Comparison(EVERYTHING, {}), own, *[Comparison("guard", {})] * 6]
     assert [each.rule for each in harms(comparisons, "", SETTINGS)] == ["catches-less"]
+
+
+def on_a_small_site(yours, guard_ham=(0, 0)):
+    everything = Comparison(EVERYTHING, {"junked": change(*guard_ham, 200)}, mostly_guard=True)
+    comparisons = [everything, Comparison(YOURS, yours, own=True), *[Comparison("guard", {})] * 6]
+    return [each.rule for each in harms(comparisons, "", SETTINGS)]
+
+
+@pytest.mark.parametrize(("fault", "rule"), [("missed", "catches-less"), ("junked", "junks-more")])
+def test_a_large_loss_on_a_sites_few_messages_refuses_where_no_test_could_be_sure(fault, rule):
+    assert on_a_small_site({fault: change(3, 1, 26)}) == [rule]
+    assert not on_a_small_site({fault: change(2, 1, 26)})
+    assert not on_a_small_site({fault: change(3, 1, 500)})
+
+
+def test_good_mail_spared_in_the_guard_set_does_not_hide_real_mail_junked():
+    assert on_a_small_site({"junked": change(2, 0, 34)}, guard_ham=(2, 7)) == ["junks-more"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "rule"), [("missed", "catches-less"), ("evaded", "easier-to-evade")]
+)
+def test_only_real_good_mail_spared_excuses_real_spam_let_through(fault, rule):
+    loss = {fault: change(8, 0, 25)}
+    assert on_a_small_site(loss, guard_ham=(0, 20)) == [rule]
+    assert not on_a_small_site(loss | {"junked": change(0, 6, 25)})
 
 
 def test_a_sure_but_tiny_loss_is_within_the_margin():
@@ -110,7 +136,7 @@ def test_the_guard_sets_spam_yields_to_a_sites_own_but_still_shows_a_collapse():
     def refuses(lost, own):
         unchanged = dict.fromkeys(("junked", "missed"), change(0, 0, own))
         guard = Comparison("the guard set", {"missed": change(lost, 0, 100)}, mostly_guard=True)
-        comparisons = [Comparison(EVERYTHING, {}), Comparison(YOURS, unchanged), guard]
+        comparisons = [Comparison(EVERYTHING, {}), Comparison(YOURS, unchanged, own=True), guard]
         return bool(harms(comparisons, "the active model", SETTINGS))
 
     assert [refuses(lost, own=10) for lost in (8, 15, 30)] == [False, True, True]
