@@ -26,7 +26,7 @@ def cap_reporters(
     The weight is spent once: a label up to `last_learned` is already in the active model. Labels
     are held against the anchor, which small steps on many nights cannot move.
     """
-    trusted = {name.lower() for name in settings.trusted_reporters}
+    trusted = settings.trusted_reporters
     examples = [replace(e, reporter="") if e.reporter in trusted else e for e in examples]
     users = [each for each in examples if each.reporter]
     if not users:

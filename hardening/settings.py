@@ -104,7 +104,7 @@ class HardeningSettings(Section):
         ge=0,
         description="What one user's corrections weigh together. An admin's label weighs 1.",
     )
-    trusted_reporters: tuple[str, ...] = Field(
+    trusted_reporters: tuple[Annotated[str, AfterValidator(str.lower)], ...] = Field(
         default=(), description="Users whose labels count in full, like the admin's."
     )
     keep_versions: int = Field(

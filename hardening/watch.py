@@ -77,7 +77,7 @@ class Watch:
         labels = Labels(self._database)
         recent = labels.list(limit=_LABELS_READ)
         ham = {e.id: e.batch for e in recent if e.created > time and not e.spam}
-        trusted = {"", *(name.lower() for name in self._settings.trusted_reporters)}
+        trusted = {"", *self._settings.trusted_reporters}
         voices, messages = [], []
         for label, raw in labels.standing(sorted(set(ham.values()))) if ham else ():
             if label.id in ham:

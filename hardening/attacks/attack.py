@@ -25,4 +25,4 @@ class Attack:
     prepare: Callable[[], object] = lambda: None
 
     def applies_to(self, message: Message) -> bool:
-        return message.channel in self.channels and language(message.text[:2000]) in self.languages
+        return message.channel in self.channels and language(message.text) in self.languages

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 
 from hardening.attacks.draft import AFTER, BEFORE, Move
+from hardening.attacks.ranking import worst_first
 from hardening.attacks.search import fill, settle
 from hardening.attacks.trial import Trial
 from hardening.attacks.words import is_han, words
@@ -60,10 +61,8 @@ def interleave(trial: Trial) -> None:
 def insertions(trial: Trial) -> list[Move]:
     """Good words to put before each word of the worst sentences, the best ones in the worst."""
     draft, good = trial.draft, trial.victim.good_words(trial.language)
-    sentences = draft.sentences[: trial.queries_left // 4]
-    heat = trial.probe([draft.passage(sentence) for sentence in sentences])
-    hottest = sorted(zip(heat, sentences, strict=True), key=lambda pair: -pair[0])
-    places = [place for _, sentence in hottest for place in sentence][: trial.queries_left // 6]
+    worst = worst_first(trial, draft.sentences[: trial.queries_left // 4])
+    places = [place for _, sentence in worst for place in sentence][: trial.queries_left // 6]
     if not good or not places:
         return []
     between = good[0] if is_han(good[0]) else f"{good[0]} "

@@ -26,7 +26,7 @@ _CHINESE_EDITORS = (*(chinese.any_disguise,) * 3, typos.any_typo, unicode.any_di
 def add_noise(example: Example, seed: int, reader: Reader) -> Example:
     """A copy with one kind of slip or disguise in a tenth to a half of its words."""
     random = Random(b"%d " % seed + example.raw)
-    is_chinese = language(example.message.text[:2000]) == "zh"
+    is_chinese = language(example.message.text) == "zh"
     editor = random.choice(_CHINESE_EDITORS if is_chinese else _EDITORS)
     try:
         draft = Draft(example, reader)

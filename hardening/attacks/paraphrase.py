@@ -10,6 +10,7 @@ from hardening.attacks.draft import Move
 from hardening.attacks.edits.neighbours import similarity
 from hardening.attacks.language_models import Remembered, load_quietly, quickened
 from hardening.attacks.outcome import NotRun
+from hardening.attacks.ranking import worst_first
 from hardening.attacks.trial import Trial
 from hardening.attacks.words import payload, words
 from training.transformer.loading import load_failure
@@ -48,10 +49,7 @@ def reword(trial: Trial) -> None:
     """New words take the places of the old, so markup, links and amounts stay where they are."""
     draft = trial.draft
     clauses = [each for each in _clauses(trial) if len(each) >= _SHORTEST]
-    clauses = clauses[: trial.queries_left // 2]
-    heat = trial.probe([draft.passage(clause) for clause in clauses])
-    hottest = sorted(zip(heat, clauses, strict=True), key=lambda pair: -pair[0])
-    for _, clause in hottest[:_MOST_SENTENCES]:
+    for _, clause in worst_first(trial, clauses[: trial.queries_left // 2])[:_MOST_SENTENCES]:
         old = [draft.words[place] for place in clause]
         asked = " ".join(old), trial.seed
         offers = [

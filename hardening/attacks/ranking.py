@@ -1,10 +1,16 @@
 """The order in which to go at a message's words. Each distinct word comes once, with its weight."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from hardening.attacks.trial import Trial
 
 Ranking = Callable[[Trial], Iterator[tuple[int, float]]]
+
+
+def worst_first(trial: Trial, sentences: Sequence[list[int]]) -> list[tuple[float, list[int]]]:
+    """Each sentence after its own score."""
+    scores = trial.probe([trial.draft.passage(sentence) for sentence in sentences])
+    return sorted(zip(scores, sentences, strict=True), key=lambda pair: -pair[0])
 
 
 def by_deletion(trial: Trial) -> Iterator[tuple[int, float]]:
@@ -14,11 +20,9 @@ def by_deletion(trial: Trial) -> Iterator[tuple[int, float]]:
     for the end, not dropped.
     """
     draft = trial.draft
-    sentences = draft.sentences[: trial.queries_left // 4]
-    scores = trial.probe([draft.passage(sentence) for sentence in sentences])
     seen: set[str] = set()
     idle: list[tuple[int, float]] = []
-    for score, sentence in sorted(zip(scores, sentences, strict=True), key=lambda pair: -pair[0]):
+    for score, sentence in worst_first(trial, draft.sentences[: trial.queries_left // 4]):
         new = {draft.words[place]: place for place in sentence if draft.words[place] not in seen}
         seen.update(new)
         without = trial.probe([draft.passage(sentence, place) for place in new.values()])

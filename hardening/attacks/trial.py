@@ -42,7 +42,7 @@ class Trial:
         self.example, self.victim, self.reader = example, victim, reader
         self.budget, self.threshold, self.seed = budget, threshold, seed
         self.random = Random(b"%d " % seed + example.raw)
-        self.language = language(example.message.text[:2000])
+        self.language = language(example.message.text)
         self.constraints: list[Constraint] = []
         self.queries = 0
         self.score_before = self.best_score = score

@@ -9,7 +9,9 @@ from hardening.report.files import remove_files, write_files
 
 def refresh_files(database: Database) -> None:
     """Or a file here would go on quoting a person who was erased elsewhere."""
-    files = list(database.state.glob("reports/report-[0-9]*.json"))
+    # Not a copy such as report-3.old.json, which is the admin's.
+    found = database.state.glob("reports/report-*.json")
+    files = [file for file in found if file.stem.removeprefix("report-").isdecimal()]
     reports = Reports(database)
     stored = {report.id for report in reports.recent()}
     for file in files:
