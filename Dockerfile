@@ -10,7 +10,7 @@ FROM python:3.11-slim
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends wordnet-base wordnet-sense-index \
     && rm -rf /var/lib/apt/lists/* \
-    && useradd --system --create-home --uid 10025 hauberk \
+    && useradd --create-home --uid 10025 hauberk \
     && install -d -o hauberk -m 700 /var/lib/hauberk
 COPY --from=build /opt/hauberk /opt/hauberk
 ENV PATH=/opt/hauberk/bin:$PATH HAUBERK_STATE=/var/lib/hauberk

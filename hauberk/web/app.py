@@ -1,6 +1,7 @@
 """The HTTP side of `hauberk serve`: the console, the API and the doors that speak HTTP."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
@@ -44,7 +45,9 @@ def create_app(services: Services, address: str = "") -> FastAPI:
         if token:
             # Not in the log, which is shipped to places that a secret should not reach.
             is_tcp = address and not address.startswith("unix:")
-            place = f" at http://{address}/" if is_tcp else ""
+            # A browser cannot open the address that means every address.
+            host = re.sub(r"^(0\.0\.0\.0|\[::\]):", "localhost:", address)
+            place = f" at http://{host}/" if is_tcp else ""
             print(_WELCOME.format(place=place, token=token), flush=True)
         chores = new_scheduler()
         now = datetime.now(UTC)
