@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 from difflib import SequenceMatcher
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import takewhile
+from math import atan, pi
 from operator import eq
 from typing import Any
 from unittest.mock import patch
@@ -124,13 +125,14 @@ class _Classifier(OpenAttack.Classifier):  # type: ignore[misc]
     def __init__(self, trial: Trial) -> None:
         self.trial = trial
         self.words = [word.lower() for word in trial.draft.words]
+        # A search often asks about one text several times in a row.
+        self._message = lru_cache(8)(lambda text: trial.draft.message(self.moves(text)))
 
     def get_prob(self, texts: list[str]) -> Floats:
-        messages = [self.trial.draft.message(self.moves(text)) for text in texts]
-        above = np.array(self.trial.ask(messages)) - self.trial.threshold
+        scores, threshold = self.trial.ask(list(map(self._message, texts))), self.trial.threshold
         # Unlike a sigmoid, this never saturates and so hides no progress.
-        spam = 0.5 + np.arctan(above / _POINTS_A_LOGIT + 1e-9) / np.pi
-        return np.column_stack([1 - spam, spam])
+        spam = (0.5 + atan((each - threshold) / _POINTS_A_LOGIT + 1e-9) / pi for each in scores)
+        return np.array([(1 - each, each) for each in spam]).reshape(-1, 2)
 
     def get_pred(self, texts: list[str]) -> Any:
         # Greedy attackers ask this after each edit, and none takes an edit back.
@@ -174,10 +176,13 @@ def _differences(old: list[str], new: list[str]) -> Iterator[tuple[int, int, lis
     if len(old) == len(new):
         yield 0, len(old), new
         return
-    lower = [token.lower() for token in new]
+    lower = list(map(str.lower, new))
     # Trimming spares the matcher the commonest query, which has one word left out.
     head = _shared(old, lower)
     tail = _shared(old[head:][::-1], lower[head:][::-1])
+    if head + tail == len(new):
+        yield head, len(old) - tail, []
+        return
     matcher = SequenceMatcher(None, old[head : len(old) - tail], lower[head : len(new) - tail])
     for kind, start, end, first, last in matcher.get_opcodes():
         if kind != "equal":
