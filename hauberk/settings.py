@@ -93,7 +93,7 @@ class Settings(Section):
     def load(cls, path: Path | None) -> Self:
         """The settings in a TOML file, or the defaults."""
         if path is None:
-            return cls()
+            return cls.model_construct()  # which builds no validator, and so starts sooner
         try:
             text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
             return cls.model_validate(tomllib.loads(text))
