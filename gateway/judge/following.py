@@ -27,7 +27,8 @@ RETRY_SECONDS = 30
 _STANDBY_CACHE_BYTES = 1024 * 1024
 
 # These also make a model fill its tables while it loads, and not on the event loop.
-_PROBES = [Message(channel, (View("A short check, qzxv. 检查一下。"),)) for channel in CHANNELS]
+_TYPOS = " ".join(("qzxv" * 5)[:length] for length in range(3, 21))
+_PROBES = [Message(channel, (View(f"A check: {_TYPOS}. 检查一下。"),)) for channel in CHANNELS]
 # A command should load only the tables that its own messages need.
 _QUICK_PROBES = [Message("mail", (View("Hello"),))]
 
