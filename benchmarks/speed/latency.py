@@ -40,6 +40,7 @@ def latency_table(bench: Bench) -> str:
     def warm_gateway() -> Iterator[Gateway]:
         """One for each row, so that all get the same mail and none has seen it."""
         with sink() as next_hop, gateway(bench.folder(), next_hop) as ours:
+            _send_huge(ours.port("smtp"), huge)
             send_all(ours.port("smtp"), known)
             yield ours
 
