@@ -92,7 +92,10 @@ def _check_model(site: Site) -> Finding:
         version = Registry(site.database).active()
         verdict_for(reader, version, _SAMPLE, "mail", explain=False)
     except (HauberkError, ScoringFailed) as error:
-        advice = "Go back with `hauberk models rollback`, or restore a backup."
+        advice = (
+            "Go back with `hauberk models rollback`, or restore a backup. After an upgrade, run "
+            "`hauberk models adopt-starter`."
+        )
         return Finding("model", "fault", f"the active model cannot judge: {error}", advice)
     return Finding("model", "ok", f"{version.name} loads and judges")
 
