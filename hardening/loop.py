@@ -10,6 +10,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from random import Random
+from typing import Any
 
 from gateway.message import Reader
 from gateway.scoring.families import DEFAULT_FAMILY
@@ -21,7 +22,7 @@ from hardening.pace import Pace
 from hardening.settings import LoopSettings
 from hardening.steadying import balanced, with_replay_only, with_samples_faded, without_drift
 from training.examples import Example
-from training.fitting import fit_version
+from training.fitting import fit_version, stays_near
 
 # These teach most for their cost, so they get this many times the messages of the others.
 _MAIN_ATTACKS = {"textbugger-white": 14, "chinese": 8, "textbugger": 3, "jsma": 3, "adaptive": 2}
@@ -46,7 +47,6 @@ class Hardened:
     version: Version
     rounds: tuple[Round, ...]
     cut_short: bool  # by the time budget, so the seed alone may not repeat it
-    copies: Sequence[Example] = ()  # attacked and noised, as the last refit learned them
 
 
 def harden(
@@ -58,19 +58,25 @@ def harden(
     seed: int = 0,
     family: str | None = None,
     pace: Pace | None = None,
+    **options: Any,
 ) -> Hardened:
-    """Harden `parent`, or with none a model fitted from scratch. There is always one refit."""
+    """Harden `parent`, or with none a model fitted from scratch. There is always one refit.
+
+    `options` are the family's own.
+    """
     settings, pace = settings or LoopSettings(), pace or Pace()
     family = family or (parent.manifest.family if parent else DEFAULT_FAMILY)
     # A hardened parent has something to lose. Any other is made over.
-    replaying = parent is not None and parent.manifest.hardened
+    replaying = parent is not None and stays_near(parent, family, hardened=True)
     examples = with_samples_faded(examples) if parent else examples
     if parent and replaying:
         examples = with_replay_only(examples, parent)
 
     def fit(copies: Sequence[Example]) -> Version:
         everything = balanced([*examples, *copies]) if replaying else [*examples, *copies]
-        fitted = fit_version(everything, family=family, parent=parent, seed=seed, hardened=True)
+        fitted = fit_version(
+            everything, family=family, parent=parent, seed=seed, hardened=True, **options
+        )
         return without_drift(fitted, parent, examples) if parent and replaying else fitted
 
     # Copies of a user's labels would multiply their weight past the cap.
@@ -87,7 +93,7 @@ def harden(
     fitting, cut_short = 0.0, False
     for number in range(settings.rounds):
         if rounds and pace.seconds_left < 1.5 * fitting:
-            return Hardened(version, tuple(rounds), cut_short=True, copies=copies)
+            return Hardened(version, tuple(rounds), cut_short=True)
         started = time.monotonic()
         title = f"Round {number + 1} of {settings.rounds}"
         round_seed = random.randrange(2**31)
@@ -132,7 +138,7 @@ def harden(
                 seconds=time.monotonic() - started,
             )
         )
-    return Hardened(version, tuple(rounds), cut_short, copies)
+    return Hardened(version, tuple(rounds), cut_short)
 
 
 def _targets(kinds: Mapping[Kind, Sequence[Example]], random: Random) -> list[Example]:

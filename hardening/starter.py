@@ -15,7 +15,6 @@ from hardening.attacks.spreading import spread_over
 from hardening.loop import harden
 from hardening.pace import Pace
 from hardening.settings import LoopSettings
-from hardening.strangers import fit_for_strangers
 from training.dataset import examples_from_paths, written_examples
 from training.examples import Example
 from training.reference import MAIL_SETS, SMS_SETS, read_split
@@ -27,6 +26,8 @@ from training.splits import with_sides, without_near_duplicates
 _WEIGHTS = {"spamassassin": 0.1, "enron": 0.025, "modern": 0.4}
 _WRITTEN_WEIGHTS = {"mail": 0.7, "sms": 1.0}
 _BORROWED_WEIGHT = 0.1
+# Attacked copies give weight to ordinary words, which the good mail of strangers then pays for.
+_COPY_WEIGHTS = {"whole": 0.3, "window": 0.6}
 _ENRON_HAM = 3000
 _LONG_SMS = 400  # characters
 _LOOP = LoopSettings(rounds=3, messages=4000)
@@ -89,9 +90,14 @@ def main() -> None:
         parser.error(f"{corpora} lacks {', '.join(missing)}")
     examples = starter_examples(corpora, reader)
     with spread_over(os.cpu_count()):
-        done = harden(examples, parent=None, reader=reader, settings=_LOOP, pace=Pace(_show))
-    _show("Leaving senders out", 1)
-    version = fit_for_strangers(done.version, [*examples, *done.copies])
+        version = harden(
+            examples,
+            parent=None,
+            reader=reader,
+            settings=_LOOP,
+            pace=Pace(_show),
+            copy_weights=_COPY_WEIGHTS,
+        ).version
     if starter.MANIFEST.exists() and version.name in starter.MANIFEST.read_text(encoding="utf-8"):
         print(f"\n{version.name} is unchanged")
         return

@@ -12,9 +12,8 @@ import numpy as np
 
 from gateway.message import CHANNELS
 from gateway.scoring.calibration import SPAM_THRESHOLD
-from gateway.scoring.families import DEFAULT_FAMILY
 from gateway.scoring.version import Version
-from hardening.gate.held_out import by_kind
+from hardening.gate.held_out import by_kind, distinct
 from training.examples import Example
 
 # Heavy samples would drown a few corrections, and light ones give way to a mailbox of labels.
@@ -22,7 +21,7 @@ _LIGHTEST_REPLAY, _HEAVIEST_REPLAY, _LABELS_FOR_FULL_REPLAY = 0.1, 2.0, 100
 _SAMPLES_HALVED_AT = 1000  # real messages of a channel
 # What one class of a site's labels may weigh in all, with none of the other to answer it.
 _SPAM_ALONE, _HAM_ALONE = 2, 20
-_HAM_FOR_HALF_SPAM = 1000
+_HAM_FOR_HALF_SPAM = 100
 _HAM_FOR_FULL_COPIES = 2000
 _FEWEST_HAM = 10
 _FEWEST_FOR_ROUTING = 30  # of each class
@@ -47,8 +46,8 @@ def with_replay_only(examples: Sequence[Example], parent: Version) -> list[Examp
     """Keep the packaged samples only to hold the parent's verdicts in place.
 
     It has learned them already, and learning the hard spam among them over again would raise
-    scores in every run. The default family keeps its channels apart, so one without labels needs
-    no samples and stays as it is.
+    scores in every run. The channels are fitted apart, so one without labels needs no samples and
+    stays as it is.
     """
     own = [each for each in examples if not each.model_written]
     taught = [each for each in own if each.side == "training" and each.weight]
@@ -60,12 +59,7 @@ def with_replay_only(examples: Sequence[Example], parent: Version) -> list[Examp
         )
         for channel in CHANNELS
     }
-    apart = parent.manifest.family == DEFAULT_FAMILY or parent.second
-    samples = [
-        each
-        for each in examples
-        if each.model_written and (each.message.channel in channels or not apart)
-    ]
+    samples = [each for each in examples if each.model_written and each.message.channel in channels]
     scores = parent.fast.scores([each.message for each in samples])
     return own + [
         replace(each, weight=each.weight * weights[each.message.channel])
@@ -91,14 +85,13 @@ def balanced(examples: Sequence[Example]) -> list[Example]:
     def factor(example: Example) -> float:
         channel = example.message.channel
         ham, spam = weights[channel, False], weights[channel, True]
-        if example.adversarial:
-            return min(1, (ham + 1) / _HAM_FOR_FULL_COPIES)
+        utmost = min(1, (ham + 1) / _HAM_FOR_FULL_COPIES) if example.adversarial else 1
         if example.model_written:
-            return 1
+            return utmost
         # A few dozen good messages are soon learned by heart, and then hold nothing back.
         most_spam = _SPAM_ALONE + ham**2 / (ham + _HAM_FOR_HALF_SPAM)
         most = most_spam if example.spam else _HAM_ALONE + spam
-        return most / max(pools[channel, example.spam, example.correction], most)
+        return min(utmost, most / max(pools[channel, example.spam, example.correction], most))
 
     if min(weights["mail", side] for side in (False, True)) < _FEWEST_FOR_ROUTING:
         examples = [replace(each, message=replace(each.message, routing=())) for each in examples]
@@ -112,7 +105,7 @@ def without_drift(version: Version, parent: Version, examples: Sequence[Example]
     Learning a site's ham lowers every score, and left alone that would let more spam through.
     """
     calibration = dict(version.manifest.calibration)
-    ham = [e for e in examples if e.side == "validation" and not (e.spam or e.correction)]
+    ham = distinct(e for e in examples if e.side == "validation" and not (e.spam or e.correction))
     for channel in CHANNELS:
         if (line := calibration[channel]) == parent.manifest.calibration[channel]:
             kinds = by_kind(each for each in ham if each.message.channel == channel)

@@ -30,8 +30,7 @@ def fit_version(
     training = [example for example in examples if example.side == "training" and example.weight]
     if parent is None and len({example.spam for example in training}) < 2:
         raise HauberkError("training needs both ham and spam: add them with `hauberk learn`")
-    # Only a model of the same kind has margins on the same scale.
-    alike = parent and (parent.manifest.family, parent.manifest.hardened) == (family, hardened)
+    alike = parent and stays_near(parent, family, hardened)
     inherited = parent.manifest.calibration if parent and alike else {}
     ham = {each: _calibration_ham(examples, each, bool(inherited)) for each in CHANNELS}
     model = fit(
@@ -63,19 +62,25 @@ def fit_version(
     return Version.seal(manifest, model)
 
 
+def stays_near(parent: Version, family: str, hardened: bool) -> bool:
+    """Whether a fit is pulled towards the parent's weights, and so has margins on its scale."""
+    same_kind = (parent.manifest.family, parent.manifest.hardened) == (family, hardened)
+    return same_kind and (family == DEFAULT_FAMILY or bool(parent.second))
+
+
 def _calibration_ham(
     examples: Sequence[Example], channel: Channel, can_inherit: bool
 ) -> list[Message]:
-    ham = [
-        example
+    # One message a group, or a single chatty sender would set the threshold.
+    ham = {
+        example.group or example.raw: example
         for example in examples
         if (example.side, example.message.channel) == ("validation", channel)
         and not (example.spam or example.correction or example.adversarial)
-    ]
+    }.values()
     if can_inherit and sum(not example.model_written for example in ham) < FEWEST_HAM:
         return []
-    # One message a group, or a single chatty sender would set the threshold.
-    return list({example.group or example.raw: example.message for example in ham}.values())
+    return [example.message for example in ham]
 
 
 def _fingerprint(examples: Sequence[Example]) -> str:

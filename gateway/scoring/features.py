@@ -12,14 +12,22 @@ from struct import Struct
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gateway.message import Message
 from gateway.scoring.canonical import Token, chunks, parts, tokens
 from gateway.scoring.repair import Repair
+from gateway.scoring.slots import (
+    NOTHING,
+    ROUTING,
+    SIGNALS,
+    TRAITS,
+    WORDS,
+    Slots,
+    fact_slot,
+    mark_slot,
+    word_slot,
+)
 
-SLOTS = 2_000_003
-NOTHING = 0  # the slot of an absent feature; its weight is always zero
 TYPO = "disguise:typo"
 
 # The columns of an encoded text. A pair stands in the row of its second token.
@@ -28,7 +36,7 @@ WORD, SOUND, SPELLING, STYLE, DISGUISE, WORD_PAIR, SOUND_PAIR = range(COLUMNS)
 
 _ROW = Struct(f"={COLUMNS}i")
 _NO_ROWS = np.zeros((0, COLUMNS), np.int64)
-_NO_SLOTS = np.zeros(0, np.int64)
+_MODULUS = len(WORDS)
 _STEM = 5
 _CACHE_BYTES = 16 * 1024 * 1024
 _ENTRY_BYTES = 140  # what Python adds to a cached chunk and its rows
@@ -39,18 +47,6 @@ _HEADING_SHIFT = 700_001
 _AUXILIARIES = dict.fromkeys(("am", "is", "are", "was", "were", "been"), "be") | dict.fromkeys(
     ("has", "had"), "have"
 )
-
-Slots = NDArray[np.int64]
-
-
-def slot(name: str) -> int:
-    return int.from_bytes(name.encode("utf-8", "replace")) % SLOTS
-
-
-@lru_cache(maxsize=4096)
-def fact_slot(fact: str) -> int:
-    """The slot of a mark, trait, signal or header token. No word has a space, so none spells it."""
-    return slot(" " + fact)
 
 
 class EncodedView(NamedTuple):
@@ -81,9 +77,12 @@ class Encoder(dict[str, bytes]):
     def message(self, message: Message) -> Encoded:
         return Encoded(
             self.text(heading_text(message)),
-            _fact_slots(message.traits + message.signals),
-            _fact_slots(message.routing),
-            [EncodedView(self.text(view.text), _fact_slots(view.traits)) for view in message.views],
+            _fact_slots((message.traits, TRAITS), (message.signals, SIGNALS)),
+            _fact_slots((message.routing, ROUTING)),
+            [
+                EncodedView(self.text(view.text), _fact_slots((view.traits, TRAITS)))
+                for view in message.views
+            ],
         )
 
     def text(self, text: str) -> Slots:
@@ -97,8 +96,6 @@ class Encoder(dict[str, bytes]):
         rows = _unpack(packed)
         rows[ends[ends < len(rows)], WORD_PAIR:] = NOTHING
         return rows, ends
-
-    words = texts
 
     def packed(self, text: str) -> bytes:
         return b"".join(map(self.__getitem__, chunks(text)))
@@ -144,19 +141,19 @@ def _pack(repair: Repair, token: Token) -> bytes:
     repaired = repair(word)
     if repaired != word:
         # The spelling still counts, so that a site's own jargon can outweigh the repair.
-        spelling, disguise = slot(word), fact_slot(TYPO)
+        spelling, disguise = word_slot(word), mark_slot(TYPO)
         word = sound = repaired
     elif len(word) >= _STEM and word.isalpha():
-        spelling = slot(word[:_STEM] + " ")
+        spelling = word_slot(word[:_STEM] + " ")
     for mark in marks:
         if mark.startswith("disguise:"):
-            disguise = fact_slot(mark)
+            disguise = mark_slot(mark)
         else:
-            style = fact_slot(mark)
-    word_slot, word_shift = _slot_and_shift(word)
+            style = mark_slot(mark)
+    own_slot, word_shift = _slot_and_shift(word)
     # Outside Chinese a word is its own sound, and must not count twice.
     sound_slot, sound_shift = (NOTHING, word_shift) if sound == word else _slot_and_shift(sound)
-    return _ROW.pack(word_slot, sound_slot, spelling, style, disguise, word_shift, sound_shift)
+    return _ROW.pack(own_slot, sound_slot, spelling, style, disguise, word_shift, sound_shift)
 
 
 def heading_text(message: Message) -> str:
@@ -165,7 +162,7 @@ def heading_text(message: Message) -> str:
 
 def in_heading(slots: Slots) -> Slots:
     """The second slot that a feature has when it stands in the subject or the sender's name."""
-    return (slots + _HEADING_SHIFT) % SLOTS
+    return (slots + _HEADING_SHIFT) % _MODULUS
 
 
 def _unpack(packed: Iterable[bytes]) -> Slots:
@@ -183,18 +180,18 @@ def _unpack(packed: Iterable[bytes]) -> Slots:
 
 def _pair_up(singles: Slots, pairs: Slots) -> None:
     """Until now `pairs` holds the factor that shifts a slot past each token's bytes."""
-    np.remainder(singles[:-1] * pairs[1:] + singles[1:], SLOTS, out=pairs[1:])
+    np.remainder(singles[:-1] * pairs[1:] + singles[1:], _MODULUS, out=pairs[1:])
     pairs[:1] = NOTHING
 
 
 def _slot_and_shift(name: str) -> tuple[int, int]:
-    return slot(name), _shift(len(name.encode("utf-8", "replace")))
+    return word_slot(name), _shift(len(name.encode("utf-8", "replace")))
 
 
 @cache
 def _shift(length: int) -> int:
-    return pow(256, length, SLOTS)
+    return pow(256, length, _MODULUS)
 
 
-def _fact_slots(facts: Sequence[str]) -> Slots:
-    return np.array(list(map(fact_slot, facts)), np.int64) if facts else _NO_SLOTS
+def _fact_slots(*kinds: tuple[Sequence[str], range]) -> Slots:
+    return np.array([fact_slot(fact, kind) for facts, kind in kinds for fact in facts], np.int64)

@@ -13,24 +13,21 @@ from numpy.typing import NDArray
 from gateway.scoring.features import (
     COLUMNS,
     DISGUISE,
-    NOTHING,
-    SLOTS,
     WORD_PAIR,
     Encoded,
     EncodedView,
-    Slots,
-    fact_slot,
     in_heading,
 )
 from gateway.scoring.model import Floats
+from gateway.scoring.slots import NOTHING, SLOTS, UNHASHED, Slots
 from gateway.scoring.windows import LENGTHS, best_scores, best_window, damped, each_damped
 
 Weights = NDArray[Any]
 
-BIAS = fact_slot("bias")
+BIAS = UNHASHED[0]
 # A window takes the step of each length up to its own, so that near lengths score alike.
-LENGTH_SLOTS = np.array([fact_slot(f"window:{length}") for length in (0, *LENGTHS)])
-DISGUISE_STEPS = np.array([fact_slot(f"disguises:{step}") for step in range(12)])
+LENGTH_SLOTS = np.array(UNHASHED[1 : len(LENGTHS) + 2])
+DISGUISE_STEPS = np.array(UNHASHED[-12:])
 # Fixed, so that one more signal never dilutes the others.
 FACT_WORTH = 0.25
 _SLOTS_A_WORD = 3
@@ -123,7 +120,8 @@ class WholeHead:
         steps = (_STEPS_A_DISGUISE * disguises * each_damped(texts.sizes)).astype(int)
         prices = np.append(0, weights.take(DISGUISE_STEPS).cumsum()).take(steps, mode="clip")
         sums: Floats = worth * np.bincount(owners, weights.take(slots), count)
-        return sums + _STEP_WORTH * prices
+        sums += _STEP_WORTH * prices
+        return sums
 
 
 HEADS: dict[str, Head] = {"whole": WholeHead(), "window": WindowHead()}

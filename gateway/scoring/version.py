@@ -18,7 +18,7 @@ from gateway.scoring.model import Cascade, Evidence, Floats, Model, Monotone, Se
 
 FORMAT_VERSION = 1
 # Raised when a change to reading or folding would make older weights score wrongly.
-READER_VERSION = 1
+READER_VERSION = 2
 
 
 def _now() -> str:
@@ -26,7 +26,7 @@ def _now() -> str:
 
 
 class BadVersion(HauberkError):
-    """A stored version is damaged, or was made by a later release."""
+    """A stored version is damaged, or does not fit this release."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +81,11 @@ class Version:
     @classmethod
     def load(cls, manifest_json: str, weights: bytes) -> Self:
         manifest = Manifest.from_json(manifest_json)
+        if manifest.reader_version < READER_VERSION:
+            raise BadVersion(
+                f"model {manifest.name} was fitted to an earlier way of reading mail: "
+                "run `hauberk models adopt-starter`, then `hauberk harden`"
+            )
         if hashlib.sha256(weights).hexdigest() != manifest.sha256:
             raise BadVersion(f"model {manifest.name} is damaged: its checksum does not match")
         arrays = safetensors.numpy.load(weights)

@@ -17,11 +17,8 @@ from numpy.typing import NDArray
 from gateway.message import CHANNELS, Channel, Message
 from gateway.scoring.canonical import without_open_edges
 from gateway.scoring.features import (
-    NOTHING,
-    SLOTS,
     Encoded,
     Encoder,
-    fact_slot,
     heading_text,
     in_heading,
 )
@@ -37,6 +34,7 @@ from gateway.scoring.heads import (
 )
 from gateway.scoring.model import Arrays, Evidence, Floats
 from gateway.scoring.repair import Repair
+from gateway.scoring.slots import NOTHING, ROUTING, SIGNALS, SLOTS, TRAITS, fact_slot
 
 # Weights are whole multiples of this, so sums are exact and a proof has no rounding error.
 UNIT = 2.0**-11
@@ -136,14 +134,15 @@ class WindowModel:
             for word, weight in zip(shown, (UNIT * rows).tolist(), strict=True):
                 words[word] += weight
         found = [("word", word, weight) for word, weight in words.items() if weight]
-        for kind, names, terms in (
-            ("signal", message.signals, context.facts),
-            ("trait", message.traits, context.facts),
-            ("trait", message.views[index].traits, trait_terms(view)),
-            ("header", message.routing, context.routing),
+        for kind, names, slots, terms in (
+            ("signal", message.signals, SIGNALS, context.facts),
+            ("trait", message.traits, TRAITS, context.facts),
+            ("trait", message.views[index].traits, TRAITS, trait_terms(view)),
+            ("header", message.routing, ROUTING, context.routing),
         ):
             found += [
-                (kind, name, UNIT * terms.worth * weights.item(fact_slot(name))) for name in names
+                (kind, name, UNIT * terms.worth * weights.item(fact_slot(name, slots)))
+                for name in names
             ]
         found.sort(key=lambda item: -abs(item[2]))
         return [Evidence(*item) for item in found[:_EVIDENCE_SHOWN] if item[2]]

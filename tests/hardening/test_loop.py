@@ -137,8 +137,10 @@ def test_spam_and_its_copies_weigh_only_what_the_sites_ham_can_answer():
         return sum(each.weight for each in balanced(examples) if each.spam)
 
     assert spam_weight(spam + ham * 10) == len(spam)
-    assert 2 < spam_weight(spam + ham[:10]) < spam_weight(spam + ham) < len(spam) / 4
+    assert 2 < spam_weight(spam + ham[:10]) < spam_weight(spam + ham) < len(spam)
     assert spam_weight(spam + copies) < 3
+    flood = spam * 100
+    assert spam_weight(flood + copies * 100 + ham) == pytest.approx(2 * spam_weight(flood + ham))
     assert sum(each.weight for each in balanced(ham)) == pytest.approx(20)
     assert balanced([*spam, *ham, replace(spam[0], correction=True)])[-1].weight == 1
 

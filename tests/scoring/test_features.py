@@ -9,16 +9,14 @@ import pytest
 from gateway.message import Message, View
 from gateway.scoring.features import (
     DISGUISE,
-    NOTHING,
     SOUND_PAIR,
     TYPO,
     WORD,
     WORD_PAIR,
     Encoder,
-    fact_slot,
-    slot,
 )
 from gateway.scoring.repair import Repair
+from gateway.scoring.slots import NOTHING, mark_slot, word_slot
 from gateway.scoring.version import BadVersion, Version
 from training.window.priors import SIGNAL_MARGINS
 
@@ -28,13 +26,13 @@ encoder = Encoder(Repair(["lottery", "prize", "viagra"]))
 @pytest.mark.parametrize("typo", ["lotery", "lotterry", "lottrey", "lottqry"])
 def test_a_typo_is_read_as_the_spam_word_and_counts_as_a_disguise(typo):
     (row,) = encoder.text(typo)
-    assert (row[WORD], row[DISGUISE]) == (slot("lottery"), fact_slot(TYPO))
+    assert (row[WORD], row[DISGUISE]) == (word_slot("lottery"), mark_slot(TYPO))
 
 
 @pytest.mark.parametrize("word", ["pottery", "price", "zzzzqq"])
 def test_real_and_distant_words_are_left_alone(word):
     (row,) = encoder.text(word)
-    assert (row[WORD], row[DISGUISE]) == (slot(word), NOTHING)
+    assert (row[WORD], row[DISGUISE]) == (word_slot(word), NOTHING)
 
 
 def test_the_most_telling_of_two_near_words_is_the_repair():
@@ -50,7 +48,7 @@ def test_texts_in_a_batch_are_encoded_as_if_each_stood_alone():
 
 
 def test_a_split_word_and_pinyin_share_the_slot_of_what_they_spell():
-    assert encoder.text("via gra")[1, WORD_PAIR] == slot("viagra")
+    assert encoder.text("via gra")[1, WORD_PAIR] == word_slot("viagra")
     assert encoder.text("发票")[1, SOUND_PAIR] == encoder.text("fa piao")[1, WORD_PAIR]
 
 
@@ -74,13 +72,15 @@ def test_every_documented_signal_has_a_starting_weight():
     assert set(re.findall(r"`([^`]+)`", "".join(cells))) == set(SIGNAL_MARGINS)
 
 
-def test_a_damaged_or_later_version_is_refused(starter):
+def test_a_damaged_earlier_or_later_version_is_refused(starter):
     manifest, weights = starter.manifest.to_json(), starter.weights()
     assert Version.load(manifest, weights).name == starter.name
     with pytest.raises(BadVersion, match="checksum"):
         Version.load(manifest, weights[:-1] + bytes([weights[-1] ^ 1]))
     with pytest.raises(BadVersion, match="later release"):
         Version.load(json.dumps(json.loads(manifest) | {"format_version": 99}), weights)
+    with pytest.raises(BadVersion, match="adopt-starter"):
+        Version.load(json.dumps(json.loads(manifest) | {"reader_version": 1}), weights)
     with pytest.raises(BadVersion, match="damaged"):
         Version.load("{", weights)
 

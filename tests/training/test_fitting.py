@@ -8,7 +8,7 @@ from sklearn.svm import LinearSVC
 from gateway.errors import HauberkError
 from gateway.message import Reader
 from gateway.scoring.calibration import SPAM_THRESHOLD
-from gateway.scoring.features import slot
+from gateway.scoring.slots import word_slot
 from gateway.scoring.window_model import WindowModel
 from training.calibrating import calibrate, line_for_rate
 from training.dataset import written_examples
@@ -60,6 +60,21 @@ def test_a_channel_without_new_labels_keeps_its_scores(texts, fitted):
         assert (child.model.tables["sms"][head].weights == table.weights).all()
 
 
+def test_only_a_fit_that_stays_near_its_parent_keeps_the_parents_threshold(texts):
+    fewer = texts[::2]
+    for family, keeps in (("window", True), ("svm", False)):
+        parent = fit_version(texts, family=family, hardened=True)
+        child = fit_version(fewer, family=family, parent=parent, hardened=True)
+        assert (child.manifest.calibration["sms"] == parent.manifest.calibration["sms"]) == keeps
+
+
+def test_one_chatty_sender_does_not_set_the_threshold(texts, fitted):
+    chat = next(each for each in texts if each.side == "validation" and not each.spam)
+    chatter = [replace(chat, model_written=False)] * 200
+    child = fit_version([*texts[::2], *chatter], parent=fitted, hardened=True)
+    assert child.manifest.calibration["sms"] == fitted.manifest.calibration["sms"]
+
+
 def test_corrections_do_not_calibrate(texts, fitted):
     spam = [each for each in texts if each.spam and each.side == "validation"]
     mistakes = [replace(each, spam=False, correction=True) for each in spam]
@@ -97,7 +112,7 @@ def test_a_refit_moves_the_words_of_its_ancestors_good_mail_slowly(texts, fitted
     forgetful = replace(fitted, model=WindowModel(fitted.model.tables, fitted.model.encoder))
 
     def everyday_weight(version):
-        words = [slot(word) for word in ("the", "to", "you", "your", "at", "for")]
+        words = [word_slot(word) for word in ("the", "to", "you", "your", "at", "for")]
         return int(version.model.tables["sms"]["whole"].weights[words].sum())
 
     held, loose = (

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from gateway.message import CHANNELS, Message
-from gateway.scoring.features import SLOTS, Encoder
+from gateway.scoring.features import Encoder
 from gateway.scoring.heads import HEADS
 from gateway.scoring.model import Floats, Model
 from gateway.scoring.repair import Repair
+from gateway.scoring.slots import SLOTS
 from gateway.scoring.window_model import UNIT, Table, WindowModel
 from training.calibrating import FALSE_POSITIVE_RATE, FEWEST_TO_MEASURE, line_for_rate
 from training.examples import Example
@@ -48,7 +49,9 @@ def fit(
     parent: Model | None,
     seed: int,
     hardened: bool,
+    copy_weights: Mapping[str, float] | None = None,
 ) -> WindowModel:
+    """`copy_weights` scales, for each head, how much the attacked and noised copies count."""
     start = parent if isinstance(parent, WindowModel) else None
     known = start.encoder.repair.targets if start else ()
     encoder = _encoder(tuple(repair_targets(examples, known) if hardened else ()))
@@ -56,7 +59,7 @@ def fit(
     for channel in CHANNELS:
         before = start.tables[channel] if start else {}
         if own := [each for each in examples if each.message.channel == channel]:
-            lessons = Lessons(own, encoder)
+            lessons = Lessons(own, encoder, copy_weights or {})
             heads = _fit_heads(lessons, before, familiar.get(channel), seed, hardened)
             if hardened and channel not in familiar:
                 familiar[channel] = _table(lessons.shares_of_ham())
@@ -78,7 +81,7 @@ def _fit_heads(
 ) -> Heads:
     def belief(head: str) -> Prior:
         centre = before[head].weights * UNIT if head in before else first_weights()
-        free = prior(lessons, head, centre, hardened=hardened, hardened_parent="window" in before)
+        free = prior(lessons, head, centre, hardened=hardened)
         return held_back(free, familiar.weights * UNIT, lessons.real_ham) if familiar else free
 
     heads = {"whole": _table(_fit_whole(lessons, belief("whole"), seed))}

@@ -1,7 +1,7 @@
 """One channel's examples, encoded once for every round of fitting."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from gateway.message import Message
 from gateway.scoring.canonical import language
-from gateway.scoring.features import SLOTS, Encoder, Slots
+from gateway.scoring.features import Encoder
 from gateway.scoring.heads import (
     Head,
     Weights,
@@ -45,7 +45,9 @@ _CHINESE_SMS_SHIFT = 0.25
 
 
 class Lessons:
-    def __init__(self, examples: Sequence[Example], encoder: Encoder) -> None:
+    def __init__(
+        self, examples: Sequence[Example], encoder: Encoder, copy_weights: Mapping[str, float]
+    ) -> None:
         encoded = [encoder.message(_vouched_for(each)) for each in examples]
         contexts = [context_terms(each) for each in encoded]
         self._views = [each.views for each in encoded]
@@ -55,16 +57,15 @@ class Lessons:
         self._plain_ham = np.array([not (each.spam or each.adversarial) for each in examples])
         self.real_ham = sum(not (e.spam or e.adversarial or e.model_written) for e in examples)
         self.aims = np.array([_aim(each) for each in examples])
-        self.weights = {head: _weights(examples, stress) for head, stress in _STRESS.items()}
+        self.weights = {
+            head: _weights(examples, stress, copy_weights.get(head, 1))
+            for head, stress in _STRESS.items()
+        }
         self.relayed = np.array([_was_relayed(each.message) for each in examples])
         self.routes = as_matrix([(each.routing, each.bias) for each in contexts])
         self.bodies = self._context + as_matrix(
             [(distinct_terms(views[0].text), trait_terms(views[0])) for views in self._views]
         )
-
-        every_view = [view for views in self._views for view in views]
-        self.routing_slots = _used(each.routing for each in encoded)
-        self.fact_slots = _used([*(e.facts for e in encoded), *(v.traits for v in every_view)])
 
     def presence(self, head: str, spam: bool) -> tuple[Floats, float]:
         """The weight of one class's messages that have each feature, and of all its messages."""
@@ -107,7 +108,7 @@ def _aim(example: Example) -> float:
     return aim - _CHINESE_SMS_SHIFT if chinese else aim + _CHINESE_SMS_SHIFT
 
 
-def _weights(examples: Sequence[Example], stress: _Stress) -> Floats:
+def _weights(examples: Sequence[Example], stress: _Stress, copy_weight: float) -> Floats:
     """A campaign of a hundred near-duplicates counts as ten messages."""
     sizes = Counter(each.group for each in examples if each.group and not each.adversarial)
 
@@ -115,18 +116,11 @@ def _weights(examples: Sequence[Example], stress: _Stress) -> Floats:
         if not example.adversarial:
             return 1 if example.spam else stress.ham
         if not example.spam:
-            return stress.noised_ham
-        return stress.padded_spam if example.padded else stress.edited_spam
+            return copy_weight * stress.noised_ham
+        return copy_weight * (stress.padded_spam if example.padded else stress.edited_spam)
 
     return np.array([e.weight * of_kind(e) / max(sizes[e.group], 1) ** 0.5 for e in examples])
 
 
 def _was_relayed(message: Message) -> bool:
     return any(token.startswith("received") for token in message.routing)
-
-
-def _used(arrays: Iterable[Slots]) -> Slots:
-    used = np.zeros(SLOTS, bool)
-    for slots in arrays:
-        used[slots] = True
-    return np.flatnonzero(used)

@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from gateway.scoring.features import SLOTS, Slots, slot
 from gateway.scoring.model import Floats
+from gateway.scoring.slots import SLOTS, Slots, word_slot
 from training.vectors import word_vectors
 from training.window.solver import Prior, Problem, solve
 
@@ -42,5 +42,5 @@ def with_meaning(problem: Problem, prior: Prior, seed: int) -> Prior:
 @cache
 def _vectors() -> tuple[Slots, Floats]:
     words, vectors = word_vectors()
-    slots, first = np.unique([slot(word) for word in words], return_index=True)
+    slots, first = np.unique([word_slot(word) for word in words], return_index=True)
     return slots, vectors[first]

@@ -5,9 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from gateway.scoring.canonical.token import DISGUISES
-from gateway.scoring.features import NOTHING, SLOTS, TYPO, fact_slot
+from gateway.scoring.features import TYPO
 from gateway.scoring.heads import BIAS, DISGUISE_STEPS, FACT_WORTH, LENGTH_SLOTS
 from gateway.scoring.model import Floats
+from gateway.scoring.slots import (
+    NOTHING,
+    ROUTING,
+    SIGNALS,
+    SLOTS,
+    TRAITS,
+    WORDS,
+    fact_slot,
+    mark_slot,
+)
 from training.window.lessons import Lessons
 from training.window.solver import Prior
 
@@ -26,17 +36,19 @@ _SIGNALS = {
     0.0: "malformed-mime attachment-not-read",
 }
 SIGNAL_MARGINS = {name: worth for worth, names in _SIGNALS.items() for name in names.split()}
-_SIGNAL_SLOTS = [fact_slot(name) for name in SIGNAL_MARGINS]
-_DISGUISE_SLOTS = [fact_slot(mark) for mark in (TYPO, *DISGUISES)]
+_SIGNAL_SLOTS = [fact_slot(name, SIGNALS) for name in SIGNAL_MARGINS]
+_DISGUISE_SLOTS = [mark_slot(mark) for mark in (TYPO, *DISGUISES)]
 
 _LIMIT = 15.0  # about the most that a stored weight can hold
 # In a hardened model no word can pull a window down, and none can pull a whole text far.
 _LOWEST_WORD = {"window": 0.0, "whole": -0.2}
+# Nor is any trait worth much, since a sender can give themselves most of them.
+_LOWEST_TRAIT = -0.5
 
 # Freedom, as multiples of a word's. Routing headers say much about one site's mail. Traits are
 # few and easily forged. A disguise is evidence only if its weight can keep up with the words.
 _ROUTING, _FACT, _DISGUISE = 4.0, 0.1, 10.0
-_STIFFNESS, _STIFFNESS_HALVED_AT = 2000, 1000
+_STIFFNESS, _STIFFNESS_HALVED_AT = 1000, 1000
 
 
 def first_weights() -> Floats:
@@ -45,17 +57,11 @@ def first_weights() -> Floats:
     return weights
 
 
-def prior(
-    lessons: Lessons, head: str, centre: Floats, *, hardened: bool, hardened_parent: bool
-) -> Prior:
-    lowest = np.full(SLOTS, _LOWEST_WORD[head] if hardened else -_LIMIT)
-    highest = np.full(SLOTS, _LIMIT)
-    # A hardened parent's weight below the bound belongs to a trait that this data may lack.
-    if hardened_parent:
-        lowest = np.minimum(lowest, centre)
-    for unbounded in (lessons.routing_slots, lessons.fact_slots, LENGTH_SLOTS, BIAS):
-        lowest[unbounded] = -_LIMIT
-    lowest[_SIGNAL_SLOTS] = lowest[_DISGUISE_SLOTS] = lowest[DISGUISE_STEPS] = 0
+def prior(lessons: Lessons, head: str, centre: Floats, *, hardened: bool) -> Prior:
+    lowest, highest = np.full(SLOTS, -_LIMIT), np.full(SLOTS, _LIMIT)
+    if hardened:
+        lowest[_all(WORDS)], lowest[_all(TRAITS)] = _LOWEST_WORD[head], _LOWEST_TRAIT
+    lowest[_all(SIGNALS)] = lowest[_DISGUISE_SLOTS] = lowest[DISGUISE_STEPS] = 0
     lowest[NOTHING] = highest[NOTHING] = 0
 
     return Prior(centre, _freedom(lessons, head), lowest, highest)
@@ -76,8 +82,13 @@ def _freedom(lessons: Lessons, head: str) -> Floats:
     smoothing = 2 / messages
     lean = np.abs(np.log((in_spam / (spam + 1) + smoothing) / (in_ham / (ham + 1) + smoothing)))
     freedom: Floats = (rarity + 0.1) * (lean + 0.3)
-    freedom[lessons.routing_slots] *= _ROUTING
-    freedom[lessons.fact_slots] *= _FACT
+    freedom[_all(ROUTING)] *= _ROUTING
+    freedom[_all(TRAITS)] *= _FACT
+    freedom[_all(SIGNALS)] *= _FACT
     freedom[_DISGUISE_SLOTS] *= _DISGUISE
     freedom[BIAS], freedom[LENGTH_SLOTS], freedom[DISGUISE_STEPS] = 1, 0.02, 3
     return freedom
+
+
+def _all(kind: range) -> slice:
+    return slice(kind.start, kind.stop)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from gateway.scoring.features import NOTHING, SLOTS
 from gateway.scoring.heads import Terms
+from gateway.scoring.slots import NOTHING, SLOTS
 
 
 def as_matrix(rows: Sequence[Sequence[Terms]]) -> csr_array:
