@@ -184,7 +184,7 @@ def test_a_version_gives_up_its_cache_while_it_stands_by_and_scores_the_same(dat
     assert 0 < small < full / 2
     Registry(database).rollback()
     follower.refresh()
-    assert score_and_cache(follower.lineup.version) == (score, pytest.approx(full, abs=20))
+    assert score_and_cache(follower.lineup.version) == (score, pytest.approx(full, rel=0.1))
 
 
 async def test_shadowing_ends_with_the_probation(database):
