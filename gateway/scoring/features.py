@@ -6,7 +6,9 @@ prime. Two tokens in a row therefore share the slot of their joined spelling: "v
 as "viagra", and "fa piao" as the sound of 发票.
 """
 
-from collections.abc import Iterable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from struct import Struct
 from typing import NamedTuple
@@ -43,6 +45,7 @@ _ENTRY_BYTES = 140  # what Python adds to a cached chunk and its rows
 _LARGEST_ENTRY = 6000  # in bytes: about 200 tokens
 _CACHED_TOKENS = 8192
 _HEADING_SHIFT = 700_001
+_BETWEEN_HAN = re.compile("[^\u3400-\u9fff，。、：；]+")
 # The largest public set of SMS spam is lemmatised, so a bare "be" would come to mean spam.
 _AUXILIARIES = dict.fromkeys(("am", "is", "are", "was", "were", "been"), "be") | dict.fromkeys(
     ("has", "had"), "have"
@@ -101,14 +104,14 @@ class Encoder(dict[str, bytes]):
         return b"".join(map(self.__getitem__, chunks(text)))
 
     def chunk_of_each_row(self, text: str) -> list[str]:
-        """What to show for each row: its chunk, or in a run of Han characters the character."""
+        """What to show for each row: its chunk, or in Chinese its own part of the chunk."""
         shown: list[str] = []
         for chunk in chunks(text):
             packed = self[chunk]
             if chunk.isascii() or not any(row[SOUND] for row in _ROW.iter_unpack(packed)):
                 shown += [chunk] * (len(packed) // _ROW.size)
             else:
-                shown += (chunk if word == sound else word for word, sound, _ in tokens(chunk))
+                shown += _shown_in_chinese(chunk)
         return shown
 
     def __missing__(self, chunk: str) -> bytes:
@@ -131,6 +134,19 @@ class Encoder(dict[str, bytes]):
         kept, self._used = self._older_half
         while len(self) > kept:
             self.popitem()
+
+
+def _shown_in_chinese(chunk: str) -> Iterator[str]:
+    """Chinese has no spaces, so a number or a link must not be shown as its whole sentence."""
+    written = defaultdict(list)
+    for piece in reversed(_BETWEEN_HAN.findall(chunk)):
+        for token in tokens(piece):
+            written[token.word].append(piece)
+    for word, sound, _ in tokens(chunk):
+        if word != sound:
+            yield word
+        else:
+            yield written[word].pop() if written[word] else chunk
 
 
 def _pack(repair: Repair, token: Token) -> bytes:

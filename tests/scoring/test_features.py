@@ -59,6 +59,14 @@ def test_evidence_names_the_words_as_written(starter):
     assert max(evidence, key=evidence.get) not in ("Lunch", "tomorrow?")
 
 
+def test_in_chinese_a_number_or_a_link_is_shown_without_its_sentence():
+    text = "优惠，电话13800001111或13900002222，详见www.fapiao.cn查询"
+    shown = encoder.chunk_of_each_row(text)
+    assert len(shown) == len(encoder.text(text))
+    others = [each for each in dict.fromkeys(shown) if len(each) > 1]
+    assert others == ["13800001111", "13900002222", "www.fapiao.cn"]
+
+
 def test_the_jacobian_ranks_words_as_the_model_does(starter):
     message = Message("sms", (View("Claim your free prize now"),))
     prize, nothing, lunch = starter.model.jacobian(message, ["prize", "", "lunch"])
