@@ -67,10 +67,11 @@ def digest(pieces: Iterable[bytes]) -> str:
 
 @cache
 def code_digest() -> bytes:
-    """Part of every cache key, so that no result outlives the code that made it."""
+    """Part of every cache key, so that no result outlives the code and tables that made it."""
     root = Path(gateway.__file__).parent.parent
     folders = ("gateway/message", "gateway/scoring", "training", "hardening", "benchmarks/evasion")
-    files = sorted(path for folder in folders for path in (root / folder).rglob("*.py"))
+    paths = (path for folder in folders for path in (root / folder).rglob("*"))
+    files = sorted(path for path in paths if path.suffix in (".py", ".json", ".safetensors"))
     return digest(path.read_bytes() for path in files).encode()
 
 
