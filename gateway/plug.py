@@ -56,8 +56,9 @@ class Connection(asyncio.StreamReaderProtocol):
         self.writer = writer
         peer = writer.get_extra_info("peername")
         self.address: str = peer[0] if isinstance(peer, tuple) else ""
-        self.is_unix = not isinstance(peer, tuple)
-        if not self.is_unix and hasattr(socket, "TCP_QUICKACK"):
+        # A TCP client that has already reset its connection has no peer name at all.
+        self.is_unix = isinstance(peer, str | bytes)
+        if self.address and hasattr(socket, "TCP_QUICKACK"):
             self._tcp = writer.get_extra_info("socket")
         plug.take(self)
 

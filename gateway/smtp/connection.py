@@ -165,6 +165,8 @@ class GuardedSMTP(SMTP):
     async def _is_admitted(self) -> bool:
         assert self.session is not None
         peer: Any = self.session.peer
+        if peer is None:  # it has already reset the connection, and must not pass for a local one
+            return False
         address, port = peer[:2] if isinstance(peer, tuple) else ("127.0.0.1", 0)
         if within(self.settings.proxies, address):
             self._deadline = self.loop.time() + _PROXY_SECONDS
