@@ -54,6 +54,16 @@ class Relay:
     def is_busy(self) -> bool:
         return bool(self._sessions or self._deliveries or self.splitter.tidying)
 
+    @property
+    def is_delivering(self) -> bool:
+        """Whether the next hop may have a message whose sender has not been told."""
+        return bool(self._deliveries)
+
+    @property
+    def buffered(self) -> int:
+        """The bytes of all messages in progress."""
+        return sum(each.buffered for each in self._sessions)
+
     def wind_down(self) -> None:
         """Send away every client that is between messages. Called until none is left."""
         self.closing = True
@@ -77,7 +87,7 @@ class Relay:
         """Whether this message may grow. A small one always may, and so may one that is alone."""
         if session.buffered < _SMALL_MESSAGE:
             return True
-        return sum(each.buffered for each in self._sessions if each is not session) < MEMORY_BUDGET
+        return self.buffered - session.buffered < MEMORY_BUDGET
 
     def note_queue(self, forwarder: str) -> None:
         """It has queued its mail, though the settings do not say so."""

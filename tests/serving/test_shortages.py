@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import httpx
@@ -110,15 +111,36 @@ def test_a_worker_that_cannot_be_replaced_yet_does_not_end_the_others(tmp_path, 
 
 def test_a_worker_that_keeps_growing_is_replaced_between_messages(tmp_path, hop):
     config = "serve = { worker_growth_mb = 1, drain_seconds = 2 }"
+    may_reply = threading.Event()
+    hop.faults["reply"] = lambda to: to == CAT and may_reply.wait(60) and None
     with Gateway(tmp_path, upstream=hop.address, config=config) as gateway:
-        for turn in range(40):
-            words = "".join(f"w{turn}x{number}\r\n" for number in range(1000))
-            assert gateway.send(mail(words.encode())) == {}
+        slow, idle = Talk(gateway.port()), Talk(gateway.port())
+        slow.begin(CAT)
+        slow.say("DATA")
+        slow.socket.sendall(mail() + b".\r\n")
+        for turn in range(60):  # the HTML parser keeps every name
+            tags = "".join(f"<br {'a' * 80}{turn}x{number}>\r\n" for number in range(1000))
+            assert gateway.send(b"Content-Type: text/html\r\n" + mail(tags.encode())) == {}
+        assert idle.reply().startswith("421")
+        time.sleep(1.5)  # past the drain. Without its reply, the sender would make a duplicate.
+        may_reply.set()
+        assert slow.reply().startswith("250")
         wait_for(lambda: not Path(f"/proc/{gateway.workers[0]}").exists())
         assert gateway.send(mail()) == {}
         assert gateway.stop() == 0
     assert gateway.events("a worker has grown and is replaced")[0]["pid"] == gateway.workers[0]
     assert not gateway.events("a process died and is replaced")
+
+
+def test_large_mail_that_arrives_slowly_is_not_taken_for_growth(tmp_path, hop):
+    config = "serve = { worker_growth_mb = 10, drain_seconds = 0.3 }"
+    with Gateway(tmp_path, upstream=hop.address, config=config) as gateway:
+        talk = Talk(gateway.port())
+        talk.begin()
+        talk.say("DATA")
+        talk.socket.sendall(mail((b"A" * 76 + b"\r\n") * 300_000))
+        time.sleep(1)
+        assert not gateway.events("a worker has grown and is replaced")
 
 
 @pytest.fixture
