@@ -18,6 +18,7 @@ from hardening.loop import harden
 from training.dataset import examples_from_paths, written_examples
 from training.evaluation import evaluate
 from training.examples import Example
+from training.splits import without_near_duplicates
 
 _MIXES = {"1:1": 1 / 2, "50:1": 1 / 51, "1:50": 50 / 51}  # ham to spam, and so the share of spam
 
@@ -25,10 +26,11 @@ _MIXES = {"1:1": 1 / 2, "50:1": 1 / 51, "1:50": 50 / 51}  # ham to spam, and so 
 def learning_table(options: Namespace) -> str:
     mailboxes = sorted((options.corpora / "enron").glob("enron[456]"))
     site = list({each.group: each for each in examples_from_paths(READER, mailboxes)}.values())
+    # The gate side of the training splits, so that ten models need not each see a test split.
+    learned, others = read_corpora(options.corpora, "validation", seed=0)
+    site = without_near_duplicates(site, of=(e for e in learned if e.message.channel == "mail"))
     own = [each for each in site if each.side == "gate"]
     pool = [each for each in site if each.side != "gate"]
-    # The gate side of the training splits, so that ten models need not each see a test split.
-    _, others = read_corpora(options.corpora, "validation", seed=0)
     elsewhere = [each for each in others if each.message.channel == "mail"]
     starter, samples = load_starter(), written_examples(READER)
 
@@ -59,4 +61,7 @@ def _draw(pool: Sequence[Example], size: int, spam_share: float) -> list[Example
         for example in Random(0).sample([each for each in pool if each.spam == is_spam], count)
     ]
     # As in a store, a tenth of a site's labels fall on the gate side and teach nothing.
-    return [replace(e, side="gate") if n % 10 == 5 else e for n, e in enumerate(drawn)]
+    return [
+        replace(each, label_id=n + 1, side="gate" if n % 10 == 5 else each.side)
+        for n, each in enumerate(drawn)
+    ]
