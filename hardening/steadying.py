@@ -14,6 +14,7 @@ from gateway.message import CHANNELS
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.scoring.version import Version
 from hardening.gate.held_out import by_kind, distinct
+from training.calibrating import calibrate
 from training.examples import Example
 
 # Heavy samples would drown a few corrections, and light ones give way to a mailbox of labels.
@@ -99,25 +100,38 @@ def balanced(examples: Sequence[Example]) -> list[Example]:
 
 
 def without_drift(version: Version, parent: Version, examples: Sequence[Example]) -> Version:
-    """Where the parent's calibration was kept, move the threshold as far as good mail has moved.
-
-    A few messages cannot set a threshold, but scored by both models they can measure a shift.
-    Learning a site's ham lowers every score, and left alone that would let more spam through.
-    """
+    """Move each threshold only as far as good mail gives cause."""
     calibration = dict(version.manifest.calibration)
     ham = distinct(e for e in examples if e.side == "validation" and not (e.spam or e.correction))
     for channel in CHANNELS:
-        if (line := calibration[channel]) == parent.manifest.calibration[channel]:
-            kinds = by_kind(each for each in ham if each.message.channel == channel)
-            own = [e for kind, alike in kinds.items() if not kind.guard for e in alike]
-            samples = [e for kind, alike in kinds.items() if kind.guard for e in alike]
-            shift = _shift(own if len(own) >= _FEWEST_HAM else samples, parent, version)
-            if shift < 0:
-                # Junked mail is the greater harm, so go no further than every kind has fallen.
-                enough = [each for each in (own, *kinds.values()) if len(each) >= _FEWEST_HAM]
-                shift = min(0, max([shift, *(_shift(each, parent, version) for each in enough)]))
-            calibration[channel] = replace(line, threshold=line.threshold + shift / line.slope)
+        line, before = calibration[channel], parent.manifest.calibration[channel]
+        alike = [each for each in ham if each.message.channel == channel]
+        if line == before:
+            threshold = line.threshold + _drift(alike, parent, version) / line.slope
+        else:
+            # The samples are hard by design, so a site's own mail must confirm that it has to rise.
+            own = version.model.margins([each.message for each in alike if not each.model_written])
+            threshold = min(
+                line.threshold, max(before.threshold, calibrate(channel, own).threshold)
+            )
+        calibration[channel] = replace(line, threshold=threshold)
     return Version.seal(replace(version.manifest, calibration=calibration), version.model)
+
+
+def _drift(ham: Sequence[Example], before: Version, after: Version) -> float:
+    """A few messages cannot set a threshold, but scored by both models they can measure a shift.
+
+    Learning a site's ham lowers every score, and left alone that would let more spam through.
+    """
+    kinds = by_kind(ham)
+    own = [e for kind, alike in kinds.items() if not kind.guard for e in alike]
+    samples = [e for kind, alike in kinds.items() if kind.guard for e in alike]
+    shift = _shift(own if len(own) >= _FEWEST_HAM else samples, before, after)
+    if shift >= 0:
+        return shift
+    # Junked mail is the greater harm, so go no further than every kind has fallen.
+    enough = [each for each in (own, *kinds.values()) if len(each) >= _FEWEST_HAM]
+    return min(0, max([shift, *(_shift(each, before, after) for each in enough)]))
 
 
 def _shift(ham: Sequence[Example], before: Version, after: Version) -> float:

@@ -4,6 +4,7 @@ from random import Random
 import numpy as np
 import pytest
 
+from gateway.scoring.calibration import Calibration
 from gateway.scoring.starter import load_starter
 from hardening import loop
 from hardening.attacks import ATTACKS
@@ -22,6 +23,7 @@ from tests.support.hardening import (
     site_model,
 )
 from tests.support.models import keyword_version
+from training.calibrating import FEWEST_TO_MEASURE
 from training.fitting import fit_version
 
 SMALL = LoopSettings(rounds=2, messages=30, queries=40)
@@ -182,3 +184,15 @@ def test_a_kept_threshold_does_not_fall_while_another_kind_of_good_mail_has_not(
     unmoved = [replace(e, label_id=None, model_written=True) for e in validation_ham(False)]
     steadied = without_drift(fallen, parent, validation_ham(True) + unmoved)
     assert steadied.manifest.calibration == parent.manifest.calibration
+
+
+@pytest.mark.parametrize(("own_has_hive", "threshold"), [(False, 5.0), (True, 8.0)])
+def test_only_the_sites_own_mail_raises_a_threshold_that_is_set_afresh(own_has_hive, threshold):
+    parent, fitted = keyword_version({"hive": 4.0}), keyword_version({"hive": 9.0})
+    lines = {"mail": Calibration(8.0, 1.0), "sms": parent.manifest.calibration["sms"]}
+    fitted = replace(fitted, manifest=replace(fitted.manifest, calibration=lines))
+    hard = [replace(e, label_id=None, model_written=True) for e in validation_ham(True)]
+    own = [replace(e, group=f"{e.group}-own") for e in validation_ham(own_has_hive)]
+    assert len(own) >= FEWEST_TO_MEASURE
+    steadied = without_drift(fitted, parent, own + hard)
+    assert steadied.manifest.calibration["mail"].threshold == threshold
