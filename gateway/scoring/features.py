@@ -23,7 +23,7 @@ from gateway.scoring.slots import (
     ROUTING,
     SIGNALS,
     TRAITS,
-    WORDS,
+    WORD_SLOTS,
     Slots,
     fact_slot,
     mark_slot,
@@ -38,7 +38,6 @@ WORD, SOUND, SPELLING, STYLE, DISGUISE, WORD_PAIR, SOUND_PAIR = range(COLUMNS)
 
 _ROW = Struct(f"={COLUMNS}i")
 _NO_ROWS = np.zeros((0, COLUMNS), np.int64)
-_MODULUS = len(WORDS)
 _STEM = 5
 _CACHE_BYTES = 16 * 1024 * 1024
 _ENTRY_BYTES = 140  # what Python adds to a cached chunk and its rows
@@ -178,7 +177,7 @@ def heading_text(message: Message) -> str:
 
 def in_heading(slots: Slots) -> Slots:
     """The second slot that a feature has when it stands in the subject or the sender's name."""
-    return (slots + _HEADING_SHIFT) % _MODULUS
+    return (slots + _HEADING_SHIFT) % WORD_SLOTS
 
 
 def _unpack(packed: Iterable[bytes]) -> Slots:
@@ -196,7 +195,7 @@ def _unpack(packed: Iterable[bytes]) -> Slots:
 
 def _pair_up(singles: Slots, pairs: Slots) -> None:
     """Until now `pairs` holds the factor that shifts a slot past each token's bytes."""
-    np.remainder(singles[:-1] * pairs[1:] + singles[1:], _MODULUS, out=pairs[1:])
+    np.remainder(singles[:-1] * pairs[1:] + singles[1:], WORD_SLOTS, out=pairs[1:])
     pairs[:1] = NOTHING
 
 
@@ -206,7 +205,7 @@ def _slot_and_shift(name: str) -> tuple[int, int]:
 
 @cache
 def _shift(length: int) -> int:
-    return pow(256, length, _MODULUS)
+    return pow(256, length, WORD_SLOTS)
 
 
 def _fact_slots(*kinds: tuple[Sequence[str], range]) -> Slots:

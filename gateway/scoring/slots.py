@@ -20,11 +20,11 @@ UNHASHED = range(SIGNALS.stop, SIGNALS.stop + 32)
 SLOTS = UNHASHED.stop
 NOTHING = 0  # the slot of an absent feature; its weight is always zero
 
-_WORD_SLOTS = len(WORDS)
+WORD_SLOTS = len(WORDS)
 
 
 def word_slot(word: str) -> int:
-    return int.from_bytes(word.encode("utf-8", "replace")) % _WORD_SLOTS
+    return int.from_bytes(word.encode("utf-8", "replace")) % WORD_SLOTS
 
 
 def mark_slot(mark: str) -> int:

@@ -14,7 +14,7 @@ from scipy.special import expit
 from gateway.message import CHANNELS, Message
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.scoring.model import Floats
-from training.calibrating import FALSE_POSITIVE_RATE
+from training.calibrating import FALSE_POSITIVE_RATE, FEWEST_TO_MEASURE
 from training.cascade.encoder import Encoder
 from training.cascade.model import CEILING, Head, Second
 from training.examples import Example
@@ -26,7 +26,6 @@ _COST, _COST_FROM_PARENT = 200.0, 20.0
 _MOST, _MOST_FROM_PARENT = 15_000, {"labels": 2000, "attacked": 500, "samples": 300}
 # In points. Spam from a new source often scores 0 to 2 as mail, where few good messages do.
 _FLOORS = {"mail": 0.0, "sms": 2.0}
-_FEWEST_TO_LEVEL = 30
 _MOST_SPARE = 2
 _SHARPNESS = 2.0  # for each point, of the soft count of flagged messages
 
@@ -100,12 +99,12 @@ def _levelled(encoder: Encoder, head: Head, ham: Scored) -> Head:
     may always flag the share that the threshold stands for, up to _MOST_SPARE messages. The count
     is soft, since it is so small. If few good messages are close calls, the next nearest stand in.
     """
-    if len(ham) < _FEWEST_TO_LEVEL:
+    if len(ham) < FEWEST_TO_MEASURE:
         return head
     spare = min(FALSE_POSITIVE_RATE[ham[0][0].channel] * len(ham), _MOST_SPARE)
     middle = (head.floor[0] + CEILING) / 2
     nearest = sorted(ham, key=lambda each: abs(each[1] - middle))
-    close = nearest[: max(sum(head.is_close_call(*each) for each in ham), _FEWEST_TO_LEVEL)]
+    close = nearest[: max(sum(head.is_close_call(*each) for each in ham), FEWEST_TO_MEASURE)]
     leads = np.array([points for _, points in close]) - SPAM_THRESHOLD
     log_odds = np.array(
         [
