@@ -32,7 +32,7 @@ def fit_version(
         raise HauberkError("training needs both ham and spam: add them with `hauberk learn`")
     alike = parent and stays_near(parent, family, hardened)
     inherited = parent.manifest.calibration if parent and alike else {}
-    ham = {each: _calibration_ham(examples, each, bool(inherited)) for each in CHANNELS}
+    ham = {each: calibration_ham(examples, each, bool(inherited)) for each in CHANNELS}
     model = fit(
         training,
         held_out_ham=[message for messages in ham.values() for message in messages],
@@ -68,8 +68,8 @@ def stays_near(parent: Version, family: str, hardened: bool) -> bool:
     return same_kind and (family == DEFAULT_FAMILY or bool(parent.second))
 
 
-def _calibration_ham(
-    examples: Sequence[Example], channel: Channel, can_inherit: bool
+def calibration_ham(
+    examples: Sequence[Example], channel: Channel, can_inherit: bool = False
 ) -> list[Message]:
     # One message a group, or a single chatty sender would set the threshold.
     ham = {
