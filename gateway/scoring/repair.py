@@ -1,4 +1,4 @@
-"""Reads a misspelt word as the spam word that is one edit away."""
+"""Reads a misspelt word as the spam word that is one edit away, or that it is a jumble of."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,6 +22,7 @@ class Repair:
         self.targets = targets  # most telling first, which settles ties
         # One table for each length, since a single message needs few of them.
         self._tables: dict[int, dict[str, int]] = {}
+        self._jumbles: dict[int, dict[str, str]] = {}
 
     def __call__(self, word: str) -> str:
         if not is_repairable(word) or word.isdigit() or is_word(word):
@@ -31,7 +32,7 @@ class Repair:
             shorter = self._ranks(len(word) - 1)
             near = shorter.keys() & _deletions(word)
             if not near:
-                return word
+                return self._unjumbled(word)
             rank = min(map(shorter.__getitem__, near))
         return self.targets[rank]
 
@@ -43,12 +44,23 @@ class Repair:
             self._tables[length] = near | dict(self._by_length[length])
         return self._tables[length]
 
+    def _unjumbled(self, word: str) -> str:
+        """People can read a word whose first and last letters are in place: "vrgaia"."""
+        if (length := len(word)) not in self._jumbles:
+            targets = reversed(self._by_length[length])
+            self._jumbles[length] = {_inside_sorted(target): target for target, _ in targets}
+        return self._jumbles[length].get(_inside_sorted(word), word)
+
     @cached_property
     def _by_length(self) -> dict[int, list[tuple[str, int]]]:
         ranked = defaultdict(list)
         for rank, word in enumerate(self.targets):
             ranked[len(word)].append((word, rank))
         return ranked
+
+
+def _inside_sorted(word: str) -> str:
+    return word[0] + "".join(sorted(word[1:-1])) + word[-1]
 
 
 def _deletions(word: str) -> Iterator[str]:

@@ -23,13 +23,13 @@ from training.window.priors import SIGNAL_MARGINS
 encoder = Encoder(Repair(["lottery", "prize", "viagra"]))
 
 
-@pytest.mark.parametrize("typo", ["lotery", "lotterry", "lottrey", "lottqry"])
+@pytest.mark.parametrize("typo", ["lotery", "lotterry", "lottrey", "lottqry", "lrtteoy", "ltetroy"])
 def test_a_typo_is_read_as_the_spam_word_and_counts_as_a_disguise(typo):
     (row,) = encoder.text(typo)
     assert (row[WORD], row[DISGUISE]) == (word_slot("lottery"), mark_slot(TYPO))
 
 
-@pytest.mark.parametrize("word", ["pottery", "price", "zzzzqq"])
+@pytest.mark.parametrize("word", ["pottery", "price", "zzzzqq", "yotterl", "lrtteqy"])
 def test_real_and_distant_words_are_left_alone(word):
     (row,) = encoder.text(word)
     assert (row[WORD], row[DISGUISE]) == (word_slot(word), NOTHING)
@@ -38,6 +38,11 @@ def test_real_and_distant_words_are_left_alone(word):
 def test_the_most_telling_of_two_near_words_is_the_repair():
     assert Repair(["lotteri", "lottery"])("lotterq") == "lotteri"
     assert Repair(["lottery", "lotteri"])("lotterq") == "lottery"
+    assert Repair(["silver", "sliver"])("svleir") == "silver"
+
+
+def test_a_real_word_is_no_jumble_of_another():
+    assert [Repair(["reverse"])(word) for word in ("reserve", "rsveere")] == ["reserve", "reverse"]
 
 
 def test_texts_in_a_batch_are_encoded_as_if_each_stood_alone():
