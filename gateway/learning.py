@@ -7,9 +7,10 @@ reported by itself, or our own headers show the mistake, or a small batch holds 
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cache
 from typing import Literal
 
 from gateway.corrections import Corrections
@@ -18,6 +19,7 @@ from gateway.message import Channel, LimitExceeded, Reader
 from gateway.message.headers import header_block
 from gateway.reading_apart import read_apart
 from gateway.scoring.calibration import SPAM_THRESHOLD
+from gateway.scoring.version import Version
 from gateway.store.database import Database
 from gateway.store.labelled_messages import Specimen
 from gateway.store.labels import ADMIN, CORPUS, Change, Labels, NewLabel
@@ -80,10 +82,10 @@ def learn(
     `parties` are its envelope's addresses or numbers, which the message itself may not show.
     """
     read = _read(reader, Lesson(raw, channel, spam))
-    reporter = reporter.lower()
-    [label] = _against_verdicts(database, [read], reporter, hand_picked=True) or []
+    labels, active, reporter = Labels(database), Registry(database).active, reporter.lower()
+    [label] = _against_verdicts(labels, active, [read], reporter, hand_picked=True) or []
     new = [replace(label, parties=frozenset(parties))]
-    return Labels(database).add(new, reporter=reporter, via=via, batch=daily_batch(via))[0]
+    return labels.add(new, reporter=reporter, via=via, batch=daily_batch(via))[0]
 
 
 def learn_many(
@@ -102,13 +104,14 @@ def learn_many(
     A corpus (via=CORPUS) is training data alone: it overrides and corrects nothing.
     """
     labels, learned, reporter = Labels(database), Learned(batch), reporter.lower()
+    active = cache(Registry(database).active)  # one version for all, loaded only if it is needed
     for number, chunk in enumerate(_chunks(reader, lessons, learned)):
         kept = chunk if include_tagged else _without_own_verdicts(labels, chunk)
         learned.skipped.update({"tagged": len(chunk) - len(kept)})
         new = None
         if via != CORPUS:
             hand_picked = corrections or (None if number == 0 else False)
-            new = _against_verdicts(database, kept, reporter, hand_picked)
+            new = _against_verdicts(labels, active, kept, reporter, hand_picked)
             learned.looks_swapped |= new is None
         new = new or [NewLabel(each.specimen, each.spam) for each in kept]
         changes = labels.add(new, reporter=reporter, via=via, batch=batch)
@@ -165,13 +168,17 @@ def _without_own_verdicts(labels: Labels, chunk: list[_Read]) -> list[_Read]:
 
 
 def _against_verdicts(
-    database: Database, chunk: list[_Read], reporter: str, hand_picked: bool | None
+    labels: Labels,
+    active: Callable[[], Version],
+    chunk: list[_Read],
+    reporter: str,
+    hand_picked: bool | None,
 ) -> list[NewLabel] | None:
     """Labels, marked by whether they contradict the verdict. None if ham and spam look swapped."""
     if not chunk:
         return []
-    scores = Registry(database).active().scores([each.specimen.message for each in chunk]).tolist()
-    in_force = Corrections(Labels(database).overrides())
+    scores = active().scores([each.specimen.message for each in chunk]).tolist()
+    in_force = Corrections(labels.overrides())
     wrong = []
     for each, score in zip(chunk, scores, strict=True):
         earlier = in_force.find(each.specimen.raw, each.specimen.message, score, [reporter])

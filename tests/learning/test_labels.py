@@ -3,10 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select
 
+from gateway import learning
 from gateway.learning import Lesson, learn, learn_many
 from gateway.message import Limits, Reader
 from gateway.store.labelled_messages import message_bands, messages
 from gateway.store.labels import Labels
+from gateway.store.models import Registry
 from tests.support.models import activate, mail
 from tests.support.prose import prose
 from training.dataset import stored_examples
@@ -161,3 +163,12 @@ def test_empty_and_oversized_messages_are_counted_and_the_rest_learned(database)
     ham = [b" \n", mail("x\n" * 5000), RAW]
     learned = bulk(database, ham, reader=Reader(Limits(size=2000)))
     assert (learned.ham, +learned.skipped) == (1, {"empty": 1, "past_limit": 1})
+
+
+@pytest.mark.parametrize(("via", "loads"), [("learn", 1), ("corpus", 0)])
+def test_a_batch_of_many_chunks_loads_the_model_at_most_once(database, monkeypatch, via, loads):
+    load, loaded = Registry.load, []
+    monkeypatch.setattr(Registry, "load", lambda *given: loaded.append(1) or load(*given))
+    monkeypatch.setattr(learning, "CHUNK_MESSAGES", 2)
+    assert bulk(database, ham=mails(6), via=via).ham == 6
+    assert len(loaded) == loads
