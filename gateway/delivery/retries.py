@@ -10,16 +10,18 @@ from typing import Self
 
 from sqlalchemy.exc import SQLAlchemyError
 
+from gateway.delivery.keeping import insist, keeping
 from gateway.delivery.router import Router
 from gateway.events import log_event
 from gateway.reply import Reply
 from gateway.store.alerts import Alerts
+from gateway.store.claims import Claims, Outcome
 from gateway.store.database import Database
 from gateway.store.history import History, Status
-from gateway.store.hold import MAIL, Copy, Hold, HoldSettings, State
+from gateway.store.hold import MAIL, Copy, Hold, HoldSettings
 from gateway.store.threads import in_store_thread
 
-# Delivers one copy to its destination, in less time than the lease. An exception is temporary.
+# Delivers one copy to its destination, and sets its own timeouts. An exception is temporary.
 Sender = Callable[[Copy, bytes], Awaitable[Reply]]
 
 _POLL_SECONDS = 0.5
@@ -32,8 +34,8 @@ _ALERT = "hold"
 log = logging.getLogger(__name__)
 
 
-def outcome(copy: Copy, reply: Reply, settings: HoldSettings) -> tuple[str, State, str, datetime]:
-    """What Hold.settle needs after an attempt."""
+def outcome(copy: Copy, reply: Reply, settings: HoldSettings) -> Outcome:
+    """What Claims.settle needs after an attempt."""
     now = datetime.now(UTC)
     if reply.ok:
         return copy.id, "delivered", str(reply), now
@@ -41,20 +43,6 @@ def outcome(copy: Copy, reply: Reply, settings: HoldSettings) -> tuple[str, Stat
         return copy.id, "failed", str(reply), now
     wait = min(settings.retry_seconds * 2 ** min(copy.attempts, 20), _LONGEST_WAIT)
     return copy.id, "queued", str(reply), now + timedelta(seconds=wait)
-
-
-async def insist(write: Callable[[], object]) -> None:
-    """Repeat a write until the store takes it. Giving up would have a copy delivered twice."""
-    first = True
-    while True:
-        try:
-            await in_store_thread(write)
-            return
-        except Exception as error:
-            if first:
-                log_event("the hold cannot be written; trying on", logging.ERROR, error=str(error))
-            first = False
-            await asyncio.sleep(_POLL_SECONDS / 5)
 
 
 class Retries:
@@ -72,9 +60,9 @@ class Retries:
         self._database, self._alerts = database, Alerts(database)
         self._settings = settings
         self._router = router
-        self._claimant = claimant
+        self._claims = Claims(database, claimant)
         self._senders = {MAIL: self._send_mail, **(senders or {})}
-        self._attempts: set[asyncio.Task[None]] = set()
+        self._attempts: dict[str, asyncio.Task[None]] = {}  # by the copy's id
         self._wake = asyncio.Event()
         self._closing = False
         self._stuck: int | None = None
@@ -87,7 +75,7 @@ class Retries:
         self._closing = True
         self._wake.set()
         await self._running
-        await asyncio.gather(*self._attempts)
+        await asyncio.gather(*self._attempts.values())
 
     async def _run(self) -> None:
         in_touch = True
@@ -98,10 +86,9 @@ class Retries:
                     # Claims ran out meanwhile. Their holders get to record what they delivered.
                     await in_store_thread(self._write_anything)
                     await asyncio.sleep(_HEAD_START_SECONDS)
-                for copy in await in_store_thread(self._claim, _AT_ONCE - len(self._attempts)):
-                    task = asyncio.create_task(self._attempt(copy))
-                    self._attempts.add(task)
-                    task.add_done_callback(self._finished)
+                for copy in await in_store_thread(self._claim, list(self._attempts)):
+                    task = self._attempts[copy.id] = asyncio.create_task(self._attempt(copy))
+                    task.add_done_callback(partial(self._finished, copy.id))
                 in_touch = True
             except Exception as error:
                 if in_touch:
@@ -110,15 +97,15 @@ class Retries:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._wake.wait(), _POLL_SECONDS)
 
-    def _finished(self, task: asyncio.Task[None]) -> None:
-        self._attempts.discard(task)
+    def _finished(self, copy_id: str, _task: asyncio.Task[None]) -> None:
+        del self._attempts[copy_id]
         self._wake.set()
 
     def _write_anything(self) -> None:
         with self._database.changing("hold"):
             pass
 
-    def _claim(self, room: int) -> list[Copy]:
+    def _claim(self, under_way: list[str]) -> list[Copy]:
         if (stuck := self._hold.stuck()) != self._stuck:
             if stuck:
                 text = f"{stuck} accepted message(s) cannot be delivered and wait in the hold."
@@ -126,23 +113,15 @@ class Retries:
             else:
                 self._alerts.clear(_ALERT)
             self._stuck = stuck
-        self._hold.end_claims_of_the_dead()
-        return self._hold.claim(room, self._router.lease, self._claimant)
+        self._claims.end_those_of_the_dead()
+        return self._claims.take(_AT_ONCE - len(under_way), but_not=under_way)
 
     async def _attempt(self, copy: Copy) -> None:
-        try:
-            raw = await in_store_thread(self._hold.body, copy.id)
-            if raw is None:  # deleted since the claim
+        with keeping(self._claims, [copy]):
+            if (reply := await self._send(copy)) is None:
                 return
-            send = self._senders.get(copy.destination, _send_nowhere)
-            reply = await asyncio.wait_for(
-                send(copy, raw), 0.9 * self._router.lease.total_seconds()
-            )
-        except Exception as error:
-            log.exception("a held copy could not be sent")
-            reply = Reply(451, f"4.3.0 Delivery failed with {type(error).__name__}")
-        result = outcome(copy, reply, self._settings)
-        await insist(partial(self._hold.settle, result, by=self._claimant))
+            result = outcome(copy, reply, self._settings)
+            await insist(partial(self._claims.settle, result))
         fields = {"id": copy.history_id, "recipient": copy.recipient, "reply": str(reply)}
         log_event("held copy", logging.INFO, state=result[1], **fields)
         with contextlib.suppress(SQLAlchemyError):
@@ -151,6 +130,16 @@ class Retries:
                 if datetime.now(UTC) - copy.created > _HISTORY_LAG:
                     break
                 await asyncio.sleep(0.1)
+
+    async def _send(self, copy: Copy) -> Reply | None:
+        """None if the copy was deleted since the claim."""
+        try:
+            raw = await in_store_thread(self._hold.body, copy.id)
+            send = self._senders.get(copy.destination, _send_nowhere)
+            return None if raw is None else await send(copy, raw)
+        except Exception as error:
+            log.exception("a held copy could not be sent")
+            return Reply(451, f"4.3.0 Delivery failed with {type(error).__name__}")
 
     def _update_history(self, copy: Copy, reply: Reply) -> bool:
         waiting = self._hold.states_of(copy.history_id) - {"delivered"}

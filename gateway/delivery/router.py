@@ -1,7 +1,6 @@
 """Which next hop a recipient's mail goes to."""
 
 import asyncio
-from datetime import timedelta
 from pathlib import Path
 
 from gateway.addresses import patterns_for
@@ -27,9 +26,6 @@ class Router:
             hops[settings.upstream] if settings.upstream else MaildirHop(state / "Maildir")
         )
         self._hops = list({self._default, *hops.values()})
-        self._longest_send = 2 * max((hop.timeout for hop in hops), default=300)
-        # How long a held copy stays claimed: well past the longest `send`.
-        self.lease = timedelta(seconds=1.5 * self._longest_send + 2)
 
     def hop_for(self, recipient: str) -> Hop:
         scopes = patterns_for(recipient) if self._routes else ()
@@ -42,22 +38,22 @@ class Router:
         return common_extensions(await asyncio.gather(*(hop.extensions() for hop in self._hops)))
 
     async def send(self, envelope: Envelope, content: bytes) -> dict[str, Reply]:
-        """Deliver to whoever will take it, and return each recipient's reply."""
+        """Deliver to whoever will take it, and return each recipient's reply.
+
+        Each step has its timeout and the whole has none: to cut off a next hop that is still in
+        time would make a duplicate, and another at every retry.
+        """
         by_hop: dict[Hop, list[str]] = {}
         for recipient in envelope.recipients:
             by_hop.setdefault(self.hop_for(recipient), []).append(recipient)
         sent = await asyncio.gather(
-            *(self._send(hop, envelope.only(*group), content) for hop, group in by_hop.items())
+            *(
+                hop.begin(envelope.only(*group)).commit(content, partly=True)
+                for hop, group in by_hop.items()
+            )
         )
         return {to: reply for replies in sent for to, reply in replies.items()}
 
     def close(self) -> None:
         for hop in self._hops:
             hop.close()
-
-    async def _send(self, hop: Hop, envelope: Envelope, content: bytes) -> dict[str, Reply]:
-        try:
-            async with asyncio.timeout(self._longest_send):
-                return await hop.begin(envelope).commit(content, partly=True)
-        except TimeoutError:
-            return dict.fromkeys(envelope.recipients, Reply(451, "4.4.2 The next hop is too slow"))

@@ -1,5 +1,6 @@
 """Sends held texts on. The hold keeps the bare text, so that it can be shown and learned."""
 
+import asyncio
 import hmac
 import json
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     import httpx
 
 _WEBHOOK_SECONDS = 30
+# httpx times each read alone, so an answer that trickles in could take for ever.
+_WHOLE_POST_SECONDS = 600
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,9 +99,12 @@ async def _post(
         headers["X-Hauberk-Signature"] = f"sha256={signature.hex()}"
     url = source.webhook.get_secret_value() if source.webhook else ""
     try:
-        async with client.stream("POST", url, content=body, headers=headers) as response:
+        async with (
+            asyncio.timeout(_WHOLE_POST_SECONDS),
+            client.stream("POST", url, content=body, headers=headers) as response,
+        ):
             status = response.status_code
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
         # The error's own text can quote the URL, which may hold a secret.
         return Reply(451, f"4.4.1 The webhook cannot be reached: {type(error).__name__}")
     if response.is_success:

@@ -8,17 +8,18 @@ makes no duplicate.
 import asyncio
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
-from gateway.delivery.retries import insist, outcome
+from gateway.delivery.keeping import insist, keeping
+from gateway.delivery.retries import outcome
 from gateway.delivery.router import Router
 from gateway.events import log_event
 from gateway.pipeline import Assessment
 from gateway.reply import Reply
+from gateway.store.claims import Claims
 from gateway.store.history import Status
-from gateway.store.hold import Copy, Hold, HoldSettings, MaybeStored
+from gateway.store.hold import Copy, Hold, HoldSettings, MaybeStored, State
 from gateway.store.threads import in_store_thread
 
 _NO_HOLD = Reply(451, "4.3.0 The message cannot be stored just now")
@@ -32,11 +33,11 @@ class Part(NamedTuple):
 
 
 class Splitter:
-    def __init__(self, router: Router, hold: Hold, settings: HoldSettings, claimant: str) -> None:
+    def __init__(self, router: Router, hold: Hold, settings: HoldSettings, claims: Claims) -> None:
         self._router = router
         self._hold = hold
         self._settings = settings
-        self._claimant = claimant
+        self._claims = claims
         self.tidying: set[asyncio.Task[None]] = set()
 
     async def deliver(
@@ -51,13 +52,14 @@ class Splitter:
         copies = await self._write_ahead(assessment, parts)
         if not copies:
             return "deferred", _NO_HOLD
-        replies = replies or await self._send(assessment, parts)
+        with keeping(self._claims, copies):
+            replies = replies or await self._send(assessment, parts)
         result = _one_result(replies, can_refuse)
         if result and not result[1].ok:
-            await self._tidy(partial(self._hold.delete, [copy.id for copy in copies]))
+            await self._tidy(copies, partial(self._hold.delete, [copy.id for copy in copies]))
             return result
         if replies:
-            await self._tidy(partial(self._settle, assessment, copies, replies))
+            await self._tidy(copies, partial(self._settle, assessment, copies, replies))
         if result and len(replies) == len(copies):
             return result
         accepted = f"2.0.0 OK: queued as {assessment.id}"
@@ -67,24 +69,23 @@ class Splitter:
         return "quarantined", Reply(250, accepted)
 
     async def _write_ahead(self, assessment: Assessment, parts: Sequence[Part]) -> list[Copy]:
-        ours = {
-            "claimed_by": self._claimant,
-            "claimed_until": datetime.now(UTC) + self._router.lease,
-        }
+        def copies_of(part: Part) -> list[Copy]:
+            state: State = "quarantined" if part.quarantined else "queued"
+            return [assessment.copy_for(to, state) for to in part.recipients]
 
-        def copy(part: Part, to: str) -> Copy:
-            if part.quarantined:
-                return assessment.copy_for(to, "quarantined")
-            return assessment.copy_for(to, "queued", **ours)
+        def add() -> None:
+            # Here, so that the wait for a thread takes nothing from the lease.
+            reserve = self._claims.reserved
+            self._hold.add(*((raw, [reserve(each) for each in some]) for raw, some in messages))
 
-        messages = [(part.content, [copy(part, to) for to in part.recipients]) for part in parts]
+        messages = [(part.content, copies_of(part)) for part in parts]
         copies = [each for _, some in messages for each in some]
         try:
-            await in_store_thread(self._hold.add, *messages)
+            await in_store_thread(add)
         except Exception as error:
             log_event("the hold cannot be written", logging.ERROR, error=str(error))
             if isinstance(error, MaybeStored):  # the sender will bring the message again
-                await self._tidy(partial(self._hold.withdraw, copies))
+                await self._tidy(copies, partial(self._hold.withdraw, copies))
             return []
         return copies
 
@@ -112,11 +113,16 @@ class Splitter:
                 is_junk = reply.permanent and assessment.decisions[copy.recipient].action == "tag"
                 failed.append((copy_id, "quarantined" if is_junk else state, text, due))
         if failed:
-            self._hold.settle(*failed, by=self._claimant)
+            self._claims.settle(*failed)
 
-    async def _tidy(self, write: Callable[[], object]) -> None:
+    async def _tidy(self, copies: Sequence[Copy], write: Callable[[], object]) -> None:
         """The reply does not depend on this write, so it does not wait long for it."""
-        task = asyncio.create_task(insist(write))
+
+        async def record() -> None:
+            with keeping(self._claims, copies):
+                await insist(write)
+
+        task = asyncio.create_task(record())
         self.tidying.add(task)
         task.add_done_callback(self.tidying.discard)
         await asyncio.wait([task], timeout=_TIDY_WAIT_SECONDS)

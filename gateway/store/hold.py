@@ -1,12 +1,12 @@
 """Messages that were accepted and not yet delivered: the quarantine and the retry queue.
 
-There is one row for each recipient's copy. A queued copy is delivered by whoever claims it, and a
-claim ends with its lease or its process, on whichever machine that ran. A release only moves a copy
-from the quarantine to the queue, which can happen once.
+There is one row for each recipient's copy. A queued copy is delivered by whoever claims it: see
+claims.py. A release only moves a copy from the quarantine to the queue, which can happen once.
 """
 
 import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
@@ -24,7 +24,7 @@ from gateway.store.schema import metadata
 # "failed": refused for good, or retried for too long. It stays until the admin deals with it.
 State = Literal["quarantined", "queued", "failed", "delivered"]
 MAIL = "mail"  # the destination that goes by the SMTP routes
-_LONG_AGO = datetime.fromtimestamp(0, UTC)
+LONG_AGO = datetime.fromtimestamp(0, UTC)
 ALERT_AFTER = 3  # attempts
 _REMEMBER_DELIVERED = timedelta(7)  # long enough to know any sender's retry by its key
 
@@ -96,8 +96,8 @@ class Copy:
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     created: datetime = field(default_factory=lambda: datetime.now(UTC))
     released: datetime | None = None
-    due: datetime = _LONG_AGO
-    claimed_until: datetime = _LONG_AGO
+    due: datetime = LONG_AGO
+    claimed_until: datetime = LONG_AGO
     claimed_by: str = ""
     attempts: int = 0
     reply: str = ""
@@ -108,13 +108,12 @@ class Copy:
 
 
 _FIELDS = tuple(each.name for each in fields(Copy))
-_COPIES = sa.select(*(held.c[name] for name in _FIELDS))
+COPIES = sa.select(*(held.c[name] for name in _FIELDS))
 
 
 class Hold:
     def __init__(self, database: Database) -> None:
-        self._engine, self._backend = database.engine, database.backend
-        self._upsert = database.upsert
+        self._engine, self._upsert = database.engine, database.upsert
 
     def add(self, *messages: tuple[bytes, Sequence[Copy]]) -> bool:
         """Store bodies with their copies durably, all or none. False if a key is already known."""
@@ -152,9 +151,9 @@ class Hold:
         self, *conditions: sa.ColumnElement[bool], limit: int = 50, offset: int = 0
     ) -> list[Copy]:
         """Newest first."""
-        query = _COPIES.where(*conditions).order_by(held.c.created.desc(), held.c.id)
+        query = COPIES.where(*conditions).order_by(held.c.created.desc(), held.c.id)
         with self._engine.connect() as connection:
-            return [_copy(row) for row in connection.execute(query.limit(limit).offset(offset))]
+            return [copy_from(row) for row in connection.execute(query.limit(limit).offset(offset))]
 
     def count(self, *conditions: sa.ColumnElement[bool]) -> int:
         query = sa.select(sa.func.count()).select_from(held).where(*conditions)
@@ -187,50 +186,6 @@ class Hold:
         with self._engine.begin() as connection:
             return list(connection.scalars(update.returning(held.c.id)))
 
-    def claim(self, limit: int, lease: timedelta, by: str) -> list[Copy]:
-        """Take queued copies that are due. No one else gets them until the lease is over."""
-        now = datetime.now(UTC)
-        free = (held.c.state == "queued", held.c.due <= now, held.c.claimed_until <= now)
-        with self._engine.connect() as connection:
-            query = sa.select(held.c.id).where(*free).order_by(held.c.due).limit(limit)
-            if not (ids := connection.scalars(query).all()):
-                return []
-        # Asked again under a lock. A copy that another machine is taking is passed over.
-        still_free = sa.select(held.c.id).where(held.c.id.in_(ids), *free)
-        update = held.update().where(held.c.id.in_(still_free.with_for_update(skip_locked=True)))
-        update = update.values(claimed_until=now + lease, claimed_by=by)
-        with self._engine.begin() as connection:
-            rows = connection.execute(update.returning(*_COPIES.selected_columns))
-            return [_copy(row) for row in rows]
-
-    def end_claims_of_the_dead(self) -> None:
-        """A claim is made in the name of a Sign. One without a name can only run its time."""
-        claimed = (held.c.state == "queued", held.c.claimed_until > datetime.now(UTC))
-        query = sa.select(held.c.claimed_by).where(*claimed, held.c.claimed_by != "").distinct()
-        with self._engine.connect() as connection:
-            names = connection.scalars(query).all()
-        if dead := self._backend.gone(names):
-            update = held.update().where(*claimed, held.c.claimed_by.in_(dead))
-            with self._engine.begin() as connection:
-                connection.execute(update.values(claimed_until=_LONG_AGO))
-
-    def settle(self, *outcomes: tuple[str, State, str, datetime], by: str) -> None:
-        """End claims. Each outcome is a copy's id, its new state, the reply and when it is due.
-
-        A failure counts for nothing once another has the claim: they may be sending the copy.
-        """
-        with self._engine.begin() as connection:
-            bodies = _lock_bodies(connection, held.c.id.in_([outcome[0] for outcome in outcomes]))
-            for copy_id, state, reply, due in outcomes:
-                update = held.update().where(held.c.id == copy_id, held.c.state != "delivered")
-                update = update.values(state=state, reply=reply, due=due, claimed_until=_LONG_AGO)
-                if state == "delivered":
-                    update = update.values(body_id=None)
-                else:
-                    update = update.where(held.c.claimed_by == by)
-                connection.execute(update.values(attempts=held.c.attempts + 1))
-            _drop_unused(connection, bodies)
-
     def delete(self, copy_ids: Collection[str]) -> int:
         with self._engine.begin() as connection:
             return _delete(connection, held.c.id.in_(copy_ids))
@@ -258,25 +213,25 @@ def _row(copy: Copy, body_id: str | None) -> dict[str, Any]:
     return {**row, **people, "envelope": copy.envelope.to_json(), "body_id": body_id}
 
 
-def _copy(row: Sequence[Any]) -> Copy:
+def copy_from(row: Sequence[Any]) -> Copy:
     copy = Copy(*row)
     return replace(copy, envelope=Envelope.from_json(row[_FIELDS.index("envelope")]))
 
 
 def _delete(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> int:
-    bodies = _lock_bodies(connection, condition)
-    deleted = connection.execute(held.delete().where(condition)).rowcount
-    _drop_unused(connection, bodies)
-    return deleted
+    with dropping_unused_bodies(connection, condition):
+        return connection.execute(held.delete().where(condition)).rowcount
 
 
-def _lock_bodies(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Sequence[str]:
-    """Or two machines, each ending one of the last two copies, would both leave their body."""
-    theirs = held_bodies.c.id.in_(sa.select(held.c.body_id).where(condition))
+@contextmanager
+def dropping_unused_bodies(
+    connection: sa.Connection, copies: sa.ColumnElement[bool]
+) -> Iterator[None]:
+    """Around a change to these copies. Afterwards a body of theirs goes if no copy has it."""
+    theirs = held_bodies.c.id.in_(sa.select(held.c.body_id).where(copies))
     query = sa.select(held_bodies.c.id).where(theirs).order_by(held_bodies.c.id)
-    return connection.scalars(query.with_for_update()).all()
-
-
-def _drop_unused(connection: sa.Connection, body_ids: Sequence[str]) -> None:
+    # Or two machines, each ending one of the last two copies, would both leave their body.
+    body_ids = connection.scalars(query.with_for_update()).all()
+    yield
     used = sa.exists().where(held.c.body_id == held_bodies.c.id)
     connection.execute(held_bodies.delete().where(held_bodies.c.id.in_(body_ids), ~used))

@@ -10,6 +10,7 @@ from gateway.pipeline import Pipeline
 from gateway.pipeline.recorder import Recorder
 from gateway.policy import Policy
 from gateway.smtp.splitting import Splitter
+from gateway.store.claims import Claims
 from gateway.store.history import History
 from gateway.store.hold import Hold
 from hauberk.site import Site
@@ -45,5 +46,5 @@ async def open_services(site: Site, instance: str = "unnamed") -> AsyncIterator[
             site.database.backend.own_sign() as sign,
         ):
             name = sign.name
-            splitter = Splitter(router, hold, settings.hold, name)
+            splitter = Splitter(router, hold, settings.hold, Claims(site.database, name))
             yield Services(site, judge, pipeline, history, hold, router, splitter, instance, name)

@@ -9,6 +9,7 @@ from gateway.delivery.retries import outcome
 from gateway.envelope import Envelope
 from gateway.errors import HauberkError
 from gateway.reply import Reply
+from gateway.store.claims import Claims
 from gateway.store.database import Database
 from gateway.store.engines import contact
 from gateway.store.hold import Copy, Hold, HoldSettings, held_bodies
@@ -19,7 +20,6 @@ from tests.support.postgresql import Postgresql
 from tests.support.relay import BOB, CAT, SENDER, RunningRelay
 from tests.support.waiting import wait_for
 
-HOUR = timedelta(hours=1)
 # While the test holds this lock, a commit that adds a body neither ends nor fails.
 STALL_COMMITS = """
     CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql
@@ -64,13 +64,16 @@ def test_a_write_that_commits_after_its_451_is_taken_back(database, tmp_path, mo
 def test_a_late_failure_leaves_the_claim_of_whoever_took_over(database, code):
     hold = Hold(database)
     hold.add((b"raw", [copy()]))
-    [first] = hold.claim(1, timedelta(), "cut off")
-    [second] = hold.claim(1, HOUR, "took over")
+    cut_off = Claims(database, "cut off")
+    cut_off.lease = timedelta()
+    [first] = cut_off.take(1)
+    [second] = Claims(database, "took over").take(1)
 
-    hold.settle(outcome(first, Reply(code, "No"), HoldSettings()), by="cut off")
+    cut_off.renew([first.id])
+    cut_off.settle(outcome(first, Reply(code, "No"), HoldSettings()))
     assert hold.get(first.id) == second
 
-    hold.settle((first.id, "delivered", "250", datetime.now(UTC)), by="cut off")
+    cut_off.settle((first.id, "delivered", "250", datetime.now(UTC)))
     assert hold.get(first.id).state == "delivered"
 
 

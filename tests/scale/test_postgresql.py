@@ -15,7 +15,8 @@ from gateway.errors import HauberkError
 from gateway.judge.keepsakes import Keepsakes
 from gateway.learning import learn
 from gateway.scoring.starter import load_starter
-from gateway.store import hold
+from gateway.store import claims
+from gateway.store.claims import Claims
 from gateway.store.database import Database
 from gateway.store.engines import postgresql as engine
 from gateway.store.hold import Copy, Hold, held_bodies
@@ -68,11 +69,11 @@ def test_another_machines_job_lives_as_long_as_its_process(database, other):
 def test_a_machine_that_connects_again_in_time_keeps_its_claims(database, other, monkeypatch):
     monkeypatch.setattr(engine, "_GRACE_SECONDS", 30)
     Hold(other).add((b"raw", [queued()]))
-    assert Hold(other).claim(1, HOUR, other.backend.own_sign().name)
+    assert Claims(other, other.backend.own_sign().name).take(1)
     other.engine.dispose()
     threading.Timer(0.4, other.revisions).start()
-    Hold(database).end_claims_of_the_dead()
-    assert Hold(database).claim(1, HOUR, "me") == []
+    Claims(database, "me").end_those_of_the_dead()
+    assert Claims(database, "me").take(1) == []
 
 
 @pytest.mark.parametrize("hours", [-3, 3])
@@ -87,16 +88,16 @@ def test_a_wrong_clock_neither_takes_a_claim_nor_loses_one(database, other, monk
     def claim_by_a_wrong_clock():
         with monkeypatch.context() as patch:
             patch.setattr(time, "time", lambda: real_time() + hours * 3600)
-            patch.setattr(hold, "datetime", WrongClock)
+            patch.setattr(claims, "datetime", WrongClock)
             # One machine's clock jumps while it runs, and another starts with it wrong.
             with closing(Database(other.state, other.settings)) as third:
                 assert other.skew == third.skew == -hours * HOUR
-                return [len(Hold(each).claim(1, HOUR, "wrong")) for each in (other, third)]
+                return [len(Claims(each, "wrong").take(1)) for each in (other, third)]
 
     Hold(database).add((b"raw", [queued(), queued()]))
-    assert Hold(database).claim(1, HOUR, "right")
+    assert Claims(database, "right").take(1)
     assert claim_by_a_wrong_clock() == [1, 0]
-    assert Hold(database).claim(1, HOUR, "right") == []
+    assert Claims(database, "right").take(1) == []
 
 
 def test_a_body_goes_when_two_machines_each_end_one_of_its_last_copies(database, other):
@@ -107,7 +108,7 @@ def test_a_body_goes_when_two_machines_each_end_one_of_its_last_copies(database,
     def deliver(machine, copies):
         for copy in copies:
             together.wait(30)
-            Hold(machine).settle((copy.id, "delivered", "250", datetime.now(UTC)), by="")
+            Claims(machine, "").settle((copy.id, "delivered", "250", datetime.now(UTC)))
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(deliver, (database, other), zip(*pairs, strict=True)))

@@ -6,6 +6,7 @@ from sqlalchemy.exc import OperationalError
 
 from gateway.envelope import Envelope
 from gateway.store.alerts import Alerts
+from gateway.store.claims import Claims
 from gateway.store.history import History
 from gateway.store.hold import Copy, Hold
 from tests.support.gateway import mail
@@ -148,14 +149,14 @@ def test_without_a_store_what_needs_it_waits_and_the_rest_flows(start, new_hop, 
 def test_a_disk_that_stays_full_past_a_lease_makes_no_second_copy(start, hop, monkeypatch):
     relay = start(hop)
     copy = Copy("id", "queued", Envelope("", (BOB,)), claimed_until=datetime.now(UTC))
-    claim, is_full = Hold.claim, True
+    claim, is_full = Claims.take, True
 
-    def claim_unless_full(*arguments):
+    def claim_unless_full(*arguments, **options):
         refused.append(is_full)
-        return disk_full() if is_full else claim(*arguments)
+        return disk_full() if is_full else claim(*arguments, **options)
 
     refused = []
-    monkeypatch.setattr(Hold, "claim", claim_unless_full)
+    monkeypatch.setattr(Claims, "take", claim_unless_full)
     wait_for(lambda: refused)
     relay.hold.add((mail(), [copy]))  # a worker has delivered it, and cannot say so
     is_full = False

@@ -8,6 +8,7 @@ from gateway.envelope import Client, Envelope
 from gateway.pipeline import Assessment
 from gateway.policy import Decision, HeaderChanges
 from gateway.reply import Reply
+from gateway.store.claims import Claims
 from gateway.store.history import ALL_TIME, History, HistorySettings, history_addresses, new_id
 from gateway.store.hold import Hold, HoldSettings, held_bodies
 from gateway.verdict import Verdict
@@ -15,7 +16,6 @@ from gateway.verdict import Verdict
 pytestmark = pytest.mark.both_engines
 
 ENVELOPE = Envelope("a@x.example", ("Bob@example.org",), Client("192.0.2.7"), {"RET": "FULL"})
-HOUR = timedelta(hours=1)
 
 
 def ago(days):
@@ -69,10 +69,10 @@ def test_a_copy_comes_back_as_it_went_in(database):
 def test_each_copy_is_released_and_claimed_by_one_of_many(database):
     hold, copies = Hold(database), [copy("quarantined") for _ in range(30)]
     hold.add((b"raw", copies))
-    ids = sorted(each.id for each in copies)
+    ids, claims = sorted(each.id for each in copies), Claims(database, "me")
 
     def race(_):
-        return hold.release(ids), [each.id for _ in range(30) for each in hold.claim(2, HOUR, "me")]
+        return hold.release(ids), [each.id for _ in range(30) for each in claims.take(2)]
 
     with ThreadPoolExecutor(4) as pool:
         released, claimed = zip(*pool.map(race, range(4)), strict=True)
@@ -80,16 +80,37 @@ def test_each_copy_is_released_and_claimed_by_one_of_many(database):
     assert sorted(each for ids in claimed for each in ids) == ids
 
 
-def test_a_claim_lapses_when_its_holder_dies(database):
-    hold = Hold(database)
-    hold.add((b"raw", [copy("queued")]))
-    assert [len(hold.claim(5, lease, "me")) for lease in (timedelta(0), HOUR, HOUR)] == [1, 1, 0]
+def lapsed_claim(database):
+    Hold(database).add((b"raw", [copy("queued")]))
+    hung = Claims(database, "me")
+    hung.lease = timedelta()
+    return hung.take(1)[0]
+
+
+def test_a_claim_lapses_when_its_holder_hangs(database):
+    lapsed_claim(database)
+    assert [len(Claims(database, name).take(5)) for name in ("second", "third")] == [1, 0]
+
+
+def test_a_lapsed_claim_that_no_one_took_can_be_renewed(database):
+    claims, ours = Claims(database, "me"), lapsed_claim(database)
+    assert claims.take(1, but_not=[ours.id]) == []
+    claims.renew([ours.id])
+    assert Claims(database, "another").take(1) == []
+
+
+def test_a_late_renewal_or_a_repeat_leaves_a_settled_copy_alone(database):
+    claims, ours = Claims(database, "me"), lapsed_claim(database)
+    for _ in range(2):
+        claims.settle((ours.id, "queued", "451", ago(1)))
+    claims.renew([ours.id])
+    assert [each.attempts for each in Claims(database, "another").take(1)] == [1]
 
 
 def test_a_key_is_known_even_after_delivery(database):
     hold, first = Hold(database), copy("queued", key="SM1")
     assert hold.add((b"raw", [first]))
-    hold.settle(outcome(first, Reply(250, "OK"), HoldSettings()), by="")
+    Claims(database, "").settle(outcome(first, Reply(250, "OK"), HoldSettings()))
     assert not hold.add((b"raw", [copy("queued", key="SM1")]))
     assert rows(database, held_bodies) == 0
 

@@ -9,6 +9,7 @@ import lxml.html
 import pytest
 from pydantic import ValidationError
 
+from gateway.store.claims import Claims
 from gateway.store.hold import Hold, held
 from gateway.store.jobs import Jobs
 from hauberk.admin import digest
@@ -123,7 +124,7 @@ def test_a_digest_needs_the_consoles_address(database):
 
 async def test_mail_that_failed_shows_its_reply_and_can_be_tried_again(console, database):
     copy, browser = hold(database, state="queued"), await console.browser()
-    Hold(database).settle((copy.id, "failed", "550 5.2.2 Mailbox full", datetime.now(UTC)), by="")
+    Claims(database, "").settle((copy.id, "failed", "550 5.2.2 Mailbox full", datetime.now(UTC)))
     for path in ("/quarantine?shelf=undelivered", f"/quarantine/{copy.id}"):
         page = (await browser.get(path)).text
         assert "Mailbox full" in page

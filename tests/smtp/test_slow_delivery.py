@@ -1,0 +1,103 @@
+"""However long a delivery takes, the recipient gets one copy."""
+
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from sqlalchemy.exc import OperationalError
+
+from gateway.envelope import Envelope
+from gateway.store.claims import Claims
+from gateway.store.hold import Copy, Hold, held
+from tests.support.gateway import mail
+from tests.support.relay import BOB, CAT
+from tests.support.waiting import wait_for
+
+LMTP = 'smtp.upstream.protocol = "lmtp"\nhold.retry_seconds = 0.05\npolicy.quarantine_at = 10\n'
+DAN = "dan@example.org"
+SHORT_TIMEOUT = "smtp.upstream.timeout = 1\n"
+
+
+@pytest.fixture
+def hop(new_hop):
+    return new_hop(lmtp=True)
+
+
+def cannot_write(*_arguments):
+    raise OperationalError("DELETE", {}, OSError("database is locked"))
+
+
+def after(seconds):
+    return lambda _: time.sleep(seconds)
+
+
+@pytest.fixture
+def rival(database, monkeypatch):
+    """Another worker, under a lease that a test can outlast."""
+    monkeypatch.setattr(Claims, "lease", timedelta(seconds=1.5))
+    return Claims(database, "rival")
+
+
+def taken_past_the_lease(rival, hold):
+    """What the rival gets once the claims that stand now would be over."""
+    end = max(copy.claimed_until for copy in hold.select())
+    wait_for(lambda: datetime.now(UTC) > end)
+    return rival.take(10)
+
+
+def delivered(relay, hop, expected):
+    """Who got a copy, once the hold has no more to send or has begun to repeat itself."""
+    queued = held.c.state == "queued"
+    wait_for(lambda: not relay.hold.count(queued) or len(hop.arrivals) > expected)
+    return sorted(to for arrival in hop.arrivals for to in arrival.recipients)
+
+
+def test_a_next_hop_that_is_slow_at_every_step_is_not_cut_off(start, hop):
+    relay = start(hop, LMTP + SHORT_TIMEOUT)
+    hop.faults |= dict.fromkeys(("connect", "lhlo", "mail", "data"), after(0.45))
+    hop.faults["reply"] = after(0.4)
+    relay.hold.add((mail(), [Copy("id", "queued", Envelope("", (BOB,)))]))
+    assert delivered(relay, hop, 1) == [BOB]
+
+
+@pytest.mark.both_engines
+def test_a_release_and_a_split_message_stay_claimed_while_they_are_sent(start, hop, rival):
+    relay, may_answer = start(hop, LMTP), threading.Event()
+    hop.faults["reply"] = lambda _: may_answer.wait(60) and None
+    assert relay.talk().send(mail(b"lottery"), DAN).startswith("250")
+    relay.hold.release([copy.id for copy in relay.hold.select()])
+    talk = relay.talk()
+    talk.begin(BOB, CAT)
+    talk.say("DATA")
+    talk.socket.sendall(mail() + b".\r\n")
+    hop.wait(2)
+
+    taken = taken_past_the_lease(rival, relay.hold)
+    may_answer.set()
+
+    assert taken == []
+    assert talk.reply().startswith("250")
+    assert delivered(relay, hop, 3) == [BOB, CAT, DAN]
+
+
+def test_a_sent_copy_stays_claimed_until_that_is_recorded(start, hop, rival, monkeypatch):
+    relay = start(hop, LMTP)
+    with monkeypatch.context() as patch:
+        patch.setattr(Hold, "delete", cannot_write)
+        assert relay.talk().send(mail(), BOB, CAT).startswith("250")
+        assert taken_past_the_lease(rival, relay.hold) == []
+    assert delivered(relay, hop, 2) == [BOB, CAT]
+
+
+@pytest.mark.acceptance
+@pytest.mark.both_engines
+def test_a_wait_for_the_store_does_not_use_up_the_claim(start, hop, database):
+    relay = start(hop, LMTP + SHORT_TIMEOUT)
+    hop.faults |= {"data": after(0.6), "reply": after(0.2)}
+    with database.engine.connect() as other:
+        other.exec_driver_sql("LOCK held_bodies" if database.is_shared else "BEGIN IMMEDIATE")
+        threading.Timer(5.5, other.rollback).start()
+        assert relay.talk().send(mail(), BOB, CAT).startswith("250")
+    time.sleep(1.5)  # for a second sender to get through
+    assert delivered(relay, hop, 2) == [BOB, CAT]
