@@ -127,6 +127,14 @@ def test_fd_follows_the_gradient_away_from_spam():
     assert all(each.evaded for each in outcomes)
 
 
+def test_pso_keeps_its_best_so_far():
+    original = mail("buy big house car money fast good great offer price quick deal sale", True)
+    model = sealed(WordModel(dict.fromkeys(original.message.text.split(), 1.0)), 6.5)
+    facing = Facing(model, True, HAM, READER)
+    outcomes = [facing.attack(ATTACKS["openattack-pso"], original, UNLIMITED, s) for s in range(3)]
+    assert all(each.evaded for each in outcomes)
+
+
 def test_a_capped_cell_says_so_and_goes_on_under_a_higher_cap(tmp_path):
     run = Run(SPAM + HAM, READER, tmp_path)
     capped = list(column(run, MODEL, SPLIT, replace(OPTIONS, cell_seconds=0)))

@@ -42,10 +42,17 @@ _TRIGGERS = 3
 _GRADIENT_WORDS = 2000
 
 
+class _Swarm(attackers.PSOAttacker):  # type: ignore[misc]
+    """Its best scores start at -1 and may only fall, so on probabilities it would search blind."""
+
+    def predict_batch(self, victim: Any, sentences: Any) -> Any:
+        return super().predict_batch(victim, sentences) - 2
+
+
 @cache
 def build(name: str) -> Any:
     """The attacker, with our parts in place of those that it would download. Raises NotRun."""
-    make = getattr(attackers, f"{name}Attacker")
+    make = _Swarm if name == "PSO" else getattr(attackers, f"{name}Attacker")
     words = parts.Words()
     if name == "VIPER":
         return make(method="eces")
