@@ -7,18 +7,28 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import safetensors.numpy
+from safetensors import SafetensorError
 
 from gateway.errors import HauberkError
 from gateway.message import Reader
-from gateway.scoring.version import Version
+from gateway.scoring.version import BadVersion, Version
 from hardening.report.files import write_whole
 from training.examples import Example
 
 Key = Mapping[str, Any]
+S = TypeVar("S")
 T = TypeVar("T")
+
+
+def stored(checkpoint: Path) -> Any:
+    """None if there is none, or if a power cut left it short."""
+    try:
+        return json.loads(checkpoint.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
 
 
 @dataclass(frozen=True)
@@ -46,11 +56,11 @@ class Run:
     def step(self, name: str, key: Key, compute: Callable[[], T]) -> T:
         """The result of `compute`, which must be JSON. It comes back as JSON reads it."""
         path = self.checkpoint(name, key, ".json")
-        if not path.exists():
+        if (result := stored(path)) is None:
             self.progress(name)
             write_whole(path, json.dumps(compute()))
-        result: T = json.loads(path.read_text(encoding="utf-8"))
-        return result
+            result = stored(path)
+        return cast(T, result)
 
     def model(self, name: str, key: Key, fit: Callable[[], Version]) -> Version:
         """A step whose result is a model."""
@@ -61,14 +71,28 @@ class Run:
             weights.write_bytes(fitted.weights())
             return fitted.manifest.to_json()
 
-        manifest = self.step(name, key, fit_and_save)
-        return Version.load(manifest, weights.read_bytes())
+        return self._with_file(
+            name, key, fit_and_save, lambda manifest: Version.load(manifest, weights.read_bytes())
+        )
 
     def arrays(self, name: str, key: Key, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         """A step whose result is named NumPy arrays."""
         path = self.checkpoint(name, key, ".safetensors")
-        self.step(name, key, lambda: path.write_bytes(safetensors.numpy.save(compute())))
-        return safetensors.numpy.load_file(path)
+        return self._with_file(
+            name,
+            key,
+            lambda: path.write_bytes(safetensors.numpy.save(compute())),
+            lambda _size: safetensors.numpy.load_file(path),
+        )
+
+    def _with_file(self, name: str, key: Key, save: Callable[[], S], load: Callable[[S], T]) -> T:
+        """A step is done again if its file was lost or damaged."""
+        record = self.step(name, key, save)
+        try:
+            return load(record)
+        except (FileNotFoundError, BadVersion, SafetensorError):
+            self.checkpoint(name, key, ".json").unlink()
+            return load(self.step(name, key, save))
 
     def checkpoint(self, name: str, key: Key, suffix: str) -> Path:
         whole = [version("hauberk"), self.fingerprint, self.quick, self.seed, name, key]

@@ -2,7 +2,9 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from gateway.errors import HauberkError
@@ -12,6 +14,7 @@ from hardening.studies.report import write_report
 from hardening.studies.run import Run
 from tests.support.attacking import READER, sms
 from tests.support.commands import hauberk
+from training.fitting import fit_version
 
 
 @pytest.fixture
@@ -28,6 +31,17 @@ def test_a_finished_step_is_not_done_again_and_an_interrupted_one_is(run):
         run.step("second", {}, interrupted)
     assert run.step("first", {}, interrupted) == [1, 2]
     assert run.step("second", {}, lambda: 3) == 3
+
+
+@pytest.mark.parametrize("suffix", ["json", "safetensors"])
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_lost_or_damaged_checkpoint_is_made_again(run, suffix, harm):
+    version = fit_version([replace(each, side="training") for each in run.examples])
+    for _ in range(2):
+        assert run.model("model", {}, lambda: version).name == version.name
+        assert run.arrays("arrays", {}, lambda: {"ones": np.ones(3)})["ones"].sum() == 3
+        for path in list(run.folder.glob(f"checkpoints/*.{suffix}")):
+            harm(path)
 
 
 def test_other_options_or_data_never_find_a_checkpoint(run):

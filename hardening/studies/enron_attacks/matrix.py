@@ -18,7 +18,7 @@ from hardening.report.files import write_whole
 from hardening.studies.enron_attacks.data import Split, attackable
 from hardening.studies.enron_attacks.facing import UNLIMITED, Facing, are_right
 from hardening.studies.enron_attacks.options import Options
-from hardening.studies.run import Run
+from hardening.studies.run import Run, stored
 from training.evaluation import Share, share
 from training.examples import Example
 
@@ -97,13 +97,13 @@ def _attempts(
     attack: Attack, facing: Facing, mails: Sequence[Example], cap: float, path: Path, seed: int
 ) -> list[Attempt]:
     """The cap is checked between mails. Under a higher one, a cell goes on from where it was."""
-    stored = json.loads(path.read_text(encoding="utf-8")) if path.exists() else []
+    earlier = stored(path) or []
     attempts: list[Attempt] = []
     for number, mail in enumerate(mails):
         if attempts and sum(each.spent for each in attempts) >= cap:
             break
-        if number < len(stored):
-            attempts.append(Attempt(**stored[number]))
+        if number < len(earlier):
+            attempts.append(Attempt(**earlier[number]))
         else:
             attempts.append(_attempt(attack, facing, mail, seed))
             write_whole(path, json.dumps([vars(each) for each in attempts]))
