@@ -11,6 +11,7 @@ from hardening.studies.prompt_zh.choosing import CANDIDATES, choose
 from hardening.studies.prompt_zh.data import Texts, split
 from hardening.studies.prompt_zh.plan import METHODS, Plan
 from hardening.studies.prompt_zh.results import Results
+from hardening.studies.prompt_zh.trials import Trials
 from hardening.studies.run import Run
 from hauberk.cli.study import app
 from tests.support.bert import shared_tiny_bert, texts
@@ -68,11 +69,24 @@ def test_the_command_reports_every_method_and_resumes(folder, table, tmp_path):
     out = tmp_path / "state" / "studies" / "prompt-zh-quick"
     assert "F1 against steps" in (out / "report.html").read_text(encoding="utf-8")
 
-    (lost,) = out.glob("checkpoints/learnable-template-all*")
-    lost.unlink()
+    for lost in out.glob("checkpoints/learnable-template-all*"):
+        lost.unlink()
     again = study()["results"]["trials"]
     redone = [old for old, new in zip(trials, again, strict=True) if old != new]
     assert [(each["method"], each["size"]) for each in redone] == [("learnable", "all")]
+
+
+def test_every_seed_has_the_rate_that_did_best_on_the_curve(folder, table, monkeypatch):
+    def train(_trials, tuner, _examples, _seed):
+        merit = 1 if tuner.tuning.rate < 1e-4 else 0
+        curve = [{"clean": {"f1": merit, "auc": merit}}]
+        return {"curve": curve, "final": {"clean": {"f1": 1 - merit, "auc": 1 - merit}}}
+
+    monkeypatch.setattr(Trials, "_train", train)
+    run, plan = run_of(table), Plan(folder, few=8)
+    found = Results(Trials(run, plan, split(run, plan)).all()).of("prompt", "few")
+    assert [each["seed"] for each in found] == [0, 1, 2]
+    assert [each["rate"] for each in found] == pytest.approx([4e-5] * 3)
 
 
 @pytest.mark.parametrize("source", ["table", "trec"])

@@ -39,7 +39,7 @@ def test_an_untuned_prompt_gives_the_language_models_own_answer(folder):
     short, long = "免费", "明天开会吃饭你好"
     margins = TransformerModel(network).margins([sms(short), sms(long)])
     library = BertForPreTraining.from_pretrained(folder)
-    ham, spam = network.template.answer("正常"), network.template.answer("垃圾")
+    ham, spam = network.template.answer("正常"), network.template.answer("广告")
     for row, margin in zip(network.template.rows([short, long]), margins, strict=True):
         logits = library(torch.tensor([row.ids])).prediction_logits[0].detach()
         difference = (logits[row.read, spam] - logits[row.read, ham]).sum()

@@ -19,8 +19,8 @@ class Prompt:
 
 
 ENGLISH = Prompt("{text} . This message is [MASK] .", ham=("normal",), spam=("advertising",))
-# "This is a normal / junk message."
-CHINESE = Prompt("{text}。这是一条[MASK][MASK]信息。", ham=("正常",), spam=("垃圾",))
+# "This is a normal / advertising message." With 垃圾 (junk), BERT ranks the classes backwards.
+CHINESE = Prompt("{text}。这是一条[MASK][MASK]信息。", ham=("正常",), spam=("广告",))
 
 
 @dataclass(frozen=True, slots=True)

@@ -63,6 +63,7 @@ def final_table(results: Results, size: str, title: str) -> Table:
             name,
             *(_spread(results.final(method, size, *where)) for _, *where in columns),
             str(results.settled(method, size)),
+            f"{results.of(method, size)[0]['rate']:.0e}",
         ]
         for method, name in METHODS.items()
     ]
@@ -72,7 +73,8 @@ def final_table(results: Results, size: str, title: str) -> Table:
         "points of its last. The learning rate falls to zero at the last step, so every method "
         "settles by then."
     )
-    return Table(title, ["Method", *(each[0] for each in columns), "Settled at"], rows, caption)
+    headings = ["Method", *(each[0] for each in columns), "Settled at", "Learning rate"]
+    return Table(title, headings, rows, caption)
 
 
 def disguise_table(results: Results, size: str, title: str, spam_share: float) -> Table:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from gateway.errors import HauberkError
 from training.transformer.template import CHINESE, Prompt
 
 DEFAULT_MODEL = "google-bert/bert-base-chinese"
@@ -29,6 +30,10 @@ class Plan:
     tokens: int = 64
     watched: int = 200  # messages that the curves are drawn from
     tested: int = 2000
+
+    def __post_init__(self) -> None:
+        if self.most < self.few:
+            raise HauberkError(f"--most ({self.most}) must be at least --few ({self.few})")
 
     def quick(self) -> Self:
         small = {"seeds": 1, "few": 8, "most": 32, "steps": 10, "tokens": 24}

@@ -34,8 +34,9 @@ def study(run: Run, plan: Plan) -> Findings:
             f"Every pretrained method tunes the top {trials.layers} of the "
             f"{trials.pretrained.config.num_hidden_layers} layers of {trials.pretrained.name}, and "
             f"every method reads the first {plan.tokens} tokens of a message.",
-            "No method uses dropout, and the answers' logits are divided by 4, without which "
-            "prompt tuning is unsteady.",
+            "Each method has the better of two learning rates, judged with the first seed on the "
+            "messages that the curves are drawn from.",
+            "No method uses dropout, and the answers' logits are divided by 4.",
             "The model trained from scratch is a transformer of two layers of width 128, with the "
             "same tokenizer, batches and steps.",
             "The disguises, the learnable template and the automatic prompt are our additions.",

@@ -24,6 +24,8 @@ _MARKS = (0, 5, 10, 20, 30, 50, 100, 150, 200, 300, 400, 600, 800, 1200, 1600, 2
 _SMALLEST_BATCH = 8
 # The fewer layers are tuned, the further each must move.
 _RATE_TIMES_LAYERS, _TEMPLATE_RATE, _SCRATCH_RATE = 4e-4, 1e-2, 1e-3
+# No one rate suits every method, so each tries these shares of it with the first seed.
+_RATE_SHARES = (1, 0.2)
 _SCRATCH = {"hidden_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
 _CHOOSING_EXAMPLES = 3  # times the few
 
@@ -42,13 +44,17 @@ class Trials:
 
     def all(self) -> list[Trial]:
         return [
-            self._trial(method, size, self._run.seed + number)
-            for method in METHODS
-            for size in (FEW, ALL)
-            for number in range(self._plan.seeds)
+            each for method in METHODS for size in (FEW, ALL) for each in self._seeds(method, size)
         ]
 
-    def _trial(self, method: str, size: str, seed: int) -> Trial:
+    def _seeds(self, method: str, size: str) -> list[Trial]:
+        first = self._run.seed
+        full = _SCRATCH_RATE if method == "scratch" else _RATE_TIMES_LAYERS / self.layers
+        best = max((self._trial(method, size, first, full * s) for s in _RATE_SHARES), key=_merit)
+        others = range(first + 1, first + self._plan.seeds)
+        return [best, *(self._trial(method, size, seed, best["rate"]) for seed in others)]
+
+    def _trial(self, method: str, size: str, seed: int, rate: float) -> Trial:
         training = self._data.training
         examples = training.balanced(self._plan.few, seed) if size == FEW else training
         chosen = self._chosen(size, examples, seed) if method == "automatic" else None
@@ -56,12 +62,13 @@ class Trials:
         def train() -> Trial:
             started = time.process_time()
             with seeded(seed):
-                tuner = self._tuner(method, size, len(examples.texts), chosen)
+                tuner = self._tuner(method, size, len(examples.texts), chosen, rate)
                 found = self._train(tuner, examples, seed)
             return found | {"seconds": time.process_time() - started}
 
-        found = self._run.step(f"{METHODS[method]}, {size} examples, seed {seed}", self._key, train)
-        return {"method": method, "size": size, "seed": seed, "chosen": chosen, **found}
+        title = f"{METHODS[method]}, {size} examples, seed {seed}, rate {rate:g}"
+        trial = {"method": method, "size": size, "seed": seed, "rate": rate, "chosen": chosen}
+        return trial | self._run.step(title, self._key, train)
 
     def _chosen(self, size: str, examples: Texts, seed: int) -> dict[str, Any]:
         if size == ALL:
@@ -73,14 +80,16 @@ class Trials:
             lambda: choose(self.pretrained, examples, self._plan.tokens),
         )
 
-    def _tuner(self, method: str, size: str, count: int, chosen: dict[str, Any] | None) -> Tuner:
+    def _tuner(
+        self, method: str, size: str, count: int, chosen: dict[str, Any] | None, rate: float
+    ) -> Tuner:
         plan, steps = self._plan, self._plan.steps_for(size)
         # Large enough that every example is seen.
         batch = max(_SMALLEST_BATCH, ceil(count / steps))
-        tuning = Tuning(fewest_steps=steps, most_steps=steps, batch=batch)
+        tuning = Tuning(fewest_steps=steps, most_steps=steps, batch=batch, rate=rate)
         if method == "scratch":
-            return Tuner(self._untrained(), replace(tuning, rate=_SCRATCH_RATE, embeddings=True))
-        tuning = replace(tuning, rate=_RATE_TIMES_LAYERS / self.layers, layers=self.layers)
+            return Tuner(self._untrained(), replace(tuning, embeddings=True))
+        tuning = replace(tuning, layers=self.layers)
         if method == "learnable":
             tuning = replace(tuning, template_rate=_TEMPLATE_RATE)
         if method == "fine-tuned":
@@ -116,6 +125,12 @@ class Trials:
         ]
         final = _measure(tuner, self._data.tested)
         return {"batch": tuner.tuning.batch, "curve": curve, "final": final}
+
+
+def _merit(trial: Trial) -> float:
+    """On the curves' messages, never the tested ones. On so few, F1 alone is too noisy."""
+    last: dict[str, float] = trial["curve"][-1]["clean"]
+    return last["f1"] + last["auc"]
 
 
 def _measure(tuner: Tuner, held_out: HeldOut) -> dict[str, Any]:
