@@ -93,11 +93,7 @@ class Encoder(dict[str, bytes]):
 
     def texts(self, texts: Sequence[str]) -> tuple[Slots, Slots]:
         """The rows of many texts, each as if it stood alone, and where each text's rows end."""
-        packed = list(map(self.packed, texts))
-        ends = np.fromiter(map(len, packed), np.int64, len(packed)).cumsum() // _ROW.size
-        rows = _unpack(packed)
-        rows[ends[ends < len(rows)], WORD_PAIR:] = NOTHING
-        return rows, ends
+        return unpack_apart(list(map(self.packed, texts)))
 
     def packed(self, text: str) -> bytes:
         return b"".join(map(self.__getitem__, chunks(text)))
@@ -178,6 +174,14 @@ def heading_text(message: Message) -> str:
 def in_heading(slots: Slots) -> Slots:
     """The second slot that a feature has when it stands in the subject or the sender's name."""
     return (slots + _HEADING_SHIFT) % WORD_SLOTS
+
+
+def unpack_apart(packed: Sequence[bytes]) -> tuple[Slots, Slots]:
+    """As `Encoder.texts`, for texts that are packed already."""
+    ends = np.fromiter(map(len, packed), np.int64, len(packed)).cumsum() // _ROW.size
+    rows = _unpack(packed)
+    rows[ends[ends < len(rows)], WORD_PAIR:] = NOTHING
+    return rows, ends
 
 
 def _unpack(packed: Iterable[bytes]) -> Slots:
