@@ -8,7 +8,7 @@ from sklearn.svm import LinearSVC
 from gateway.errors import HauberkError
 from gateway.message import Reader
 from gateway.scoring.calibration import SPAM_THRESHOLD
-from gateway.scoring.slots import word_slot
+from gateway.scoring.slots import WORD_SLOTS, word_slot
 from gateway.scoring.window_model import WindowModel
 from training.calibrating import calibrate, line_for_rate
 from training.dataset import written_examples
@@ -50,6 +50,15 @@ def test_the_solver_keeps_to_bounds_and_leaves_a_fixed_weight_alone():
 def test_the_gate_side_changes_nothing_and_a_fit_repeats(texts, fitted):
     flipped = [replace(e, spam=not e.spam) if e.side == "gate" else e for e in texts]
     assert fit_version(flipped, hardened=True).name == fitted.name
+
+
+def test_only_a_two_sided_fit_repairs_good_words_and_lets_them_count_in_full(texts, fitted):
+    two_sided = fit_version(texts, hardened=True, two_sided=True).model
+    usual, both = (set(each.encoder.repair.targets) for each in (fitted.model, two_sided))
+    assert usual < both
+    floor = fitted.model.tables["sms"]["whole"].weights[:WORD_SLOTS].min()
+    assert two_sided.tables["sms"]["whole"].weights[:WORD_SLOTS].min() < floor
+    assert two_sided.tables["sms"]["window"].weights[:WORD_SLOTS].min() == 0
 
 
 def test_a_channel_without_new_labels_keeps_its_scores(texts, fitted):

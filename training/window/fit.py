@@ -50,17 +50,22 @@ def fit(
     seed: int,
     hardened: bool,
     copy_weights: Mapping[str, float] | None = None,
+    two_sided: bool = False,
 ) -> WindowModel:
-    """`copy_weights` scales, for each head, how much the attacked and noised copies count."""
+    """`copy_weights` scales, for each head, how much the attacked and noised copies count.
+
+    `two_sided` hardens against an attacker who edits good mail too, and adds no words. The words of
+    good mail are repaired as well, and count for all that they are worth.
+    """
     start = parent if isinstance(parent, WindowModel) else None
     known = start.encoder.repair.targets if start else ()
-    encoder = _encoder(tuple(repair_targets(examples, known) if hardened else ()))
+    encoder = _encoder(tuple(repair_targets(examples, known, two_sided) if hardened else ()))
     tables, familiar = {}, dict(start.familiar if start else {})
     for channel in CHANNELS:
         before = start.tables[channel] if start else {}
         if own := [each for each in examples if each.message.channel == channel]:
             lessons = Lessons(own, encoder, copy_weights or {})
-            heads = _fit_heads(lessons, before, familiar.get(channel), seed, hardened)
+            heads = _fit_heads(lessons, before, familiar.get(channel), seed, hardened, two_sided)
             if hardened and channel not in familiar:
                 familiar[channel] = _table(lessons.shares_of_ham())
             ham = [each for each in held_out_ham if each.channel == channel]
@@ -77,11 +82,17 @@ def _encoder(targets: tuple[str, ...]) -> Encoder:
 
 
 def _fit_heads(
-    lessons: Lessons, before: Heads, familiar: Table | None, seed: int, hardened: bool
+    lessons: Lessons,
+    before: Heads,
+    familiar: Table | None,
+    seed: int,
+    hardened: bool,
+    two_sided: bool,
 ) -> Heads:
     def belief(head: str) -> Prior:
         centre = before[head].weights * UNIT if head in before else first_weights()
-        free = prior(lessons, head, centre, hardened=hardened)
+        bounded = hardened and not (two_sided and head == "whole")
+        free = prior(lessons, head, centre, bounded=bounded)
         return held_back(free, familiar.weights * UNIT, lessons.real_ham) if familiar else free
 
     heads = {"whole": _table(_fit_whole(lessons, belief("whole"), seed))}

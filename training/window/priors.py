@@ -57,9 +57,9 @@ def first_weights() -> Floats:
     return weights
 
 
-def prior(lessons: Lessons, head: str, centre: Floats, *, hardened: bool) -> Prior:
+def prior(lessons: Lessons, head: str, centre: Floats, *, bounded: bool) -> Prior:
     lowest, highest = np.full(SLOTS, -_LIMIT), np.full(SLOTS, _LIMIT)
-    if hardened:
+    if bounded:
         lowest[_all(WORDS)], lowest[_all(TRAITS)] = _LOWEST_WORD[head], _LOWEST_TRAIT
     lowest[_all(SIGNALS)] = lowest[_DISGUISE_SLOTS] = lowest[DISGUISE_STEPS] = 0
     lowest[NOTHING] = highest[NOTHING] = 0

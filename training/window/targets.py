@@ -15,7 +15,7 @@ MOST_TARGETS = 8000
 _FEWEST_USES = {True: 2, False: 8}
 
 
-def repair_targets(examples: Sequence[Example], known: Sequence[str]) -> list[str]:
+def repair_targets(examples: Sequence[Example], known: Sequence[str], of_ham: bool) -> list[str]:
     """The words most worth misspelling come first. A parent's `known` words keep their places."""
     uses: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
     totals = Counter(example.spam for example in examples if not example.adversarial)
@@ -24,18 +24,21 @@ def repair_targets(examples: Sequence[Example], known: Sequence[str]) -> list[st
             distinct = set(chunks(example.message.text))
             uses[example.spam].update({word for chunk in distinct for word in _words_of(chunk)})
 
+    sides = (True, False) if of_ham else (True,)
+
     def worth(word: str) -> float:
-        spam, ham = ((uses[side][word] + 1) / (totals[side] + 2) for side in (True, False))
-        return spam * log(1 + spam / ham)
+        share = {side: (uses[side][word] + 1) / (totals[side] + 2) for side in uses}
+        return max(share[side] * log(1 + share[side] / share[not side]) for side in sides)
 
     words = sorted(
         word
-        for word, count in uses[True].items()
+        for word, count in sum((uses[side] for side in sides), Counter[str]()).items()
         if word.isalpha() and count >= _FEWEST_USES[is_word(word)]
     )
     words.sort(key=worth, reverse=True)
     # The parent's weakest words give way, so that there is always room for a site's own.
-    return list(dict.fromkeys([*known[: MOST_TARGETS * 7 // 8], *words]))[:MOST_TARGETS]
+    most = MOST_TARGETS * len(sides)
+    return list(dict.fromkeys([*known[: most * 7 // 8], *words]))[:most]
 
 
 @lru_cache(maxsize=500_000)

@@ -5,15 +5,19 @@ from hardening.studies.enron_attacks.options import Options
 
 
 def differences(options: Options) -> list[str]:
+    return [*_in_the_matrix(options), *(_in_training(options) if options.epochs else ())]
+
+
+def _in_the_matrix(options: Options) -> list[str]:
+    bert = f", and the BERT is {options.bert}" if "bert" in options.victims else ""
     return [
         "They parsed the raw Enron-Spam (18,429 ham, 17,466 spam). The public release that Hauberk "
         "fetches is lower-cased, with punctuation spaced out. We keep one mail of each group of "
         "near-duplicates, so no test mail has a twin in training.",
-        "An eighth of the 80% sets each victim's threshold, for one false positive in 400. So the "
-        "columns can be compared, and spam passes more easily than at a model's own boundary. "
-        "Adversarial training uses that boundary.",
-        f"The victims are Hauberk's own families, and the BERT is {options.bert}. Hauberk's column "
-        "is the default family with its window, fitted on the same mail and on no attacks.",
+        "An eighth of the 80% sets each victim's threshold, for one false positive in 100, so that "
+        "the columns can be compared.",
+        f"The victims are Hauberk's own families{bert}. Hauberk's column is the default family "
+        "with its window, fitted on the same mail and on no attacks.",
         f"A cell attacks up to {options.examples} test mails of {SHORTEST} to {options.longest} "
         "words that the victim gets right. It starts no new one after "
         f"{options.cell_seconds:g} s of CPU time, or {LANGUAGE_MODEL_CAPS} times that where the "
@@ -21,12 +25,19 @@ def differences(options: Options) -> list[str]:
         "OpenAttack's searches are its own, but what it would download is replaced: the tokenizer, "
         "the tagger, the substitutes (WordNet, or near words by Hauberk's vectors) and the "
         "sentence encoder (mean word vectors). UAT's triggers are the three words that move a "
-        "score most, FD's gradients are slopes fitted onto the word vectors, and VIPER uses its "
-        "built-in letters.",
+        "score most, found once and not counted among its queries. FD's gradients are slopes "
+        "fitted onto the word vectors, and VIPER uses its built-in letters.",
+        "OpenAttack's PSO never records a best score, so it searches blind. We mend that.",
         "Attackers may change words only. Links and numbers stay, and a success counts once the "
         "real message has been written, read and scored.",
         "GAN and SCPN run only with weights from OpenAttack's server. The paraphrase attack is "
         "Hauberk's, and is no rerun of either.",
+    ]
+
+
+def _in_training(options: Options) -> list[str]:
+    return [
+        "In adversarial training a model decides at its own boundary, not at a set rate.",
         f"An epoch attacks {options.epoch_share:.0%} of the training mails, of both classes, and "
         "fits on every mail and on all copies so far. In the published setting OpenAttack's "
         "TextBugger attacks, and its evasions are the copies.",
@@ -38,6 +49,9 @@ def differences(options: Options) -> list[str]:
         "The default family starts from its plain form and gains its window and word repair in the "
         "first epoch, so part of its gain is not from the attacks. It also draws on the word "
         "vectors that supply most attackers' substitutes, which favours it.",
+        "The two-sided fit is the default family made for this attacker, who edits good mail too "
+        "and adds no words. It also repairs the words of good mail, and does not bound what they "
+        "are worth. `hauberk harden` does neither, since a spammer can add such words.",
         "The fixed set is the test mails that evaded the plain model, and is never trained on. On "
         f"the whole corpus, fresh attacks are on {options.tested:,} test mails of up to "
         f"{options.longest_tested} words.",

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import cycle, islice
 from math import ceil, inf
+from typing import Any
 
 from gateway.scoring.calibration import Calibration
 from gateway.scoring.families import DEFAULT_FAMILY
@@ -27,6 +28,7 @@ from hardening.studies.enron_attacks.data import Split
 from hardening.studies.enron_attacks.facing import are_right
 from hardening.studies.enron_attacks.victims import at_set_rate
 from hardening.studies.run import Run
+from training.calibrating import FALSE_POSITIVE_RATE
 from training.evaluation import Share, share
 from training.examples import Example
 from training.fitting import fit_version
@@ -44,6 +46,7 @@ class Regime:
     epochs: int
     epoch_share: float
     as_published: bool = False  # training mail meets OpenAttack's search, and not the one step
+    two_sided: bool = False  # the default family's option of that name
 
 
 @dataclass(frozen=True)
@@ -131,7 +134,8 @@ class _Training:
             )
         cautious = None
         if regime.family == DEFAULT_FAMILY:
-            cautious = self._stage(at_set_rate(version, regime.split), afresh=True)
+            rate = FALSE_POSITIVE_RATE["mail"]
+            cautious = self._stage(at_set_rate(version, regime.split, rate), afresh=True)
         return Trained(regime.name, regime.family, len(mails), stages, cautious)
 
     def _to_train_on(self, copy: Example) -> Example:
@@ -144,9 +148,10 @@ class _Training:
         def fit() -> Version:
             examples = [*split.training, *split.validation, *kept]
             hardened = regime.family == DEFAULT_FAMILY and epoch > 0
+            options: dict[str, Any] = {"two_sided": True} if regime.two_sided else {}
             version, cost = timed(
                 lambda: fit_version(
-                    examples, family=regime.family, seed=self.run.seed, hardened=hardened
+                    examples, family=regime.family, seed=self.run.seed, hardened=hardened, **options
                 )
             )
             metrics = {**version.manifest.metrics, **vars(cost)}

@@ -29,7 +29,7 @@ def summary(cells: Cells) -> str:
     ran = [each for each in cells if each.success.total]
     if not ran:
         return "No cell of the matrix ran."
-    rates = {name: _pooled_success(_of(ran, name)) for name in _distinct(ran, "attacker")}
+    rates = {name: _mean_success(_of(ran, name)) for name in _distinct(ran, "attacker")}
     best = max(rates, key=rates.__getitem__)
     return (
         f"{len(ran)} of {len(cells)} cells ran, and {sum(each.too_few for each in ran)} of those "
@@ -52,7 +52,8 @@ def comparisons(cells: Cells) -> Iterator[Comparison]:
                 f"{ATTACKERS[name]}: success",
                 published,
                 _range(own),
-                note=_sentence(own[0].not_run) or "Over their victims; both directions pooled.",
+                note=_sentence(own[0].not_run)
+                or "Over their victims; the mean of both directions.",
             )
     if times := [each.seconds for each in _of(theirs, "openattack-bae") if each.seconds]:
         yield Comparison("BAE: time an example", "Over 40 minutes", f"{fmean(times):.1f} s of CPU")
@@ -163,7 +164,7 @@ def _heat_map(cells: Cells) -> Figure:
 def _range(cells: Cells) -> str:
     ran = [each for each in cells if each.success.total]
     rates = sorted(
-        (_pooled_success([each for each in ran if each.victim == name]), VICTIMS[name])
+        (_mean_success([each for each in ran if each.victim == name]), VICTIMS[name])
         for name in _distinct(ran, "victim")
     )
     ends = dict.fromkeys(f"{rate:.0%} ({name})" for rate, name in (*rates[:1], *rates[-1:]))
@@ -174,8 +175,9 @@ def _sentence(reason: str) -> str:
     return reason and f"{reason[0].upper()}{reason[1:]}."
 
 
-def _pooled_success(cells: Cells) -> float:
-    return sum(e.success.count for e in cells) / sum(e.success.total for e in cells)
+def _mean_success(cells: Cells) -> float:
+    """Cells count alike. A slow attacker finishes most mails where it does best."""
+    return fmean(each.success.count / each.success.total for each in cells)
 
 
 def _of(cells: Cells, attacker: str) -> list[Result]:

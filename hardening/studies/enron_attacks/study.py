@@ -78,3 +78,6 @@ def _regimes(short: Split, whole: Split, options: Options) -> Iterator[Regime]:
     for family in ("naive-bayes", DEFAULT_FAMILY):
         if family in options.victims:
             yield regime(f"{VICTIMS[family]}, whole corpus", family, whole, tested)
+    if DEFAULT_FAMILY in options.victims:
+        name = f"{VICTIMS[DEFAULT_FAMILY]}, two-sided"
+        yield regime(name, DEFAULT_FAMILY, whole, tested, two_sided=True)

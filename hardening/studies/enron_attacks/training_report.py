@@ -17,13 +17,14 @@ from hardening.studies.findings import Cell, Chart, Comparison, Section, Table
 from training.evaluation import Share
 
 PUBLISHED = "Naive Bayes, published setting"
+_COLOURS = ("#2a8a6b", AFTER, BEFORE, INK)
 _THEIR_EPOCHS = 9
 _THEIR_FIXED = {0: 0.0, 1: 0.904, _THEIR_EPOCHS: 0.947}
 _MOST_MINUTES, _LEAST_FIXED, _MOST_FRESH = 15, 0.99, 0.10
 
 
 def summary(trainings: Sequence[Trained]) -> Iterator[str]:
-    for each in trainings[-1:]:
+    for each in [each for each in trainings if each.cautious] or trainings[-1:]:
         first, last = each.stages[0], each.stages[-1]
         yield (
             f"Adversarial training ({each.name}) took TextBugger's success from "
@@ -199,7 +200,7 @@ def _epoch_table(trained: Trained) -> Table:
 
 def _by_epoch(trainings: Sequence[Trained]) -> Figure:
     figure, axes = chart("Epoch", "Right")
-    for each, colour in zip(trainings[::-1], (AFTER, BEFORE, INK), strict=False):
+    for each, colour in zip(trainings[::-1], _COLOURS, strict=False):
         rates = [stage.fixed.both.rate or 0 for stage in each.stages]
         axes.plot(rates, "o-", color=colour, label=each.name, clip_on=False)
     axes.plot(*zip(*_THEIR_FIXED.items(), strict=True), "x", color="black", ms=7, label="Published")

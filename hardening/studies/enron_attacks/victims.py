@@ -11,7 +11,8 @@ from hardening.studies.run import Run
 from training.calibrating import line_for_rate
 from training.fitting import fit_version
 
-_FALSE_POSITIVE_RATE = 1 / 400
+# At a lower rate, two or three odd mails among some 700 would set each threshold.
+_VICTIMS_RATE = 1 / 100
 _BERT_EPOCHS = 2
 # A narrow BERT needs longer steps: this gives 5e-5 for BERT-base.
 _RATE_TIMES_WIDTH = 0.0384
@@ -29,13 +30,13 @@ def victim(run: Run, family: str, split: Split, options: Options) -> Version:
         )
 
     key = {"bert": options.bert} if family == "bert" else {}
-    return at_set_rate(run.model(f"Fitting {family}", key, fit), split)
+    return at_set_rate(run.model(f"Fitting {family}", key, fit), split, _VICTIMS_RATE)
 
 
-def at_set_rate(version: Version, split: Split) -> Version:
+def at_set_rate(version: Version, split: Split, rate: float) -> Version:
     """Without the gateway's allowance for unknown senders, since the test has the same ones."""
     ham = [each.message for each in split.validation if not each.spam]
-    line = line_for_rate(version.model.margins(ham), _FALSE_POSITIVE_RATE)
+    line = line_for_rate(version.model.margins(ham), rate)
     calibration = {**version.manifest.calibration, "mail": line}
     return replace(version, manifest=replace(version.manifest, calibration=calibration))
 
@@ -46,4 +47,5 @@ def _bert_options(name: str, examples: int) -> dict[str, Any]:
     from training.transformer.tuning import Tuning
 
     rate = _RATE_TIMES_WIDTH / Pretrained(name).config.hidden_size
-    return {"pretrained": name, "tuning": Tuning(_BERT_EPOCHS, most_steps=examples, rate=rate)}
+    tuning = Tuning(_BERT_EPOCHS, most_steps=examples, rate=rate, embeddings=True)
+    return {"pretrained": name, "tuning": tuning}

@@ -5,13 +5,19 @@ from typing import Annotated, Any
 
 import typer
 
-from hardening.studies.enron_attacks.options import ATTACKERS, Options
+from hardening.studies.enron_attacks.options import ATTACKERS, VICTIMS, Options
 from hauberk.cli.study.running import Study
 
 
 def _option(help_text: str, default: object, **limits: Any) -> Any:
     """Left unset, it takes the default of the full or of the quick form."""
     return typer.Option(help=help_text, show_default=str(default), **limits)
+
+
+def _names(given: list[str], titles: dict[str, str]) -> tuple[str, ...]:
+    """The report's titles will do as well."""
+    by_title = {title.lower(): name for name, title in titles.items()}
+    return tuple(dict.fromkeys(by_title.get(each.lower(), each) for each in given))
 
 
 def enron_attacks(
@@ -48,10 +54,9 @@ def enron_attacks(
     ] = None,
 ) -> Study:
     """OpenAttack's attackers against six classifiers, then adversarial training."""
-    by_title = {title.lower(): name for name, title in ATTACKERS.items()}
     given: dict[str, Any] = {
-        "victims": victim and tuple(victim),
-        "attackers": attack and tuple(dict.fromkeys(by_title.get(e.lower(), e) for e in attack)),
+        "victims": victim and _names(victim, VICTIMS),
+        "attackers": attack and _names(attack, ATTACKERS),
         "bert": bert,
         "examples": examples,
         "cell_seconds": cell_seconds,
