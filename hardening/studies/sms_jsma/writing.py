@@ -87,6 +87,8 @@ def _differences(options: Key) -> list[str]:
         f"The tree's vectors have {options['published_epochs']} epochs. Those for "
         f"the next steps have {options['epochs']}.",
         "The BERT families are not among the candidates.",
+        "The default family was designed on data that includes the SMS Spam Collection, which "
+        "favours it there, although it is fitted afresh on this run's training side.",
     ]
 
 
