@@ -54,7 +54,7 @@ class Connection(asyncio.Protocol):
         self._wake()
 
     def data_received(self, data: bytes) -> None:
-        buffer, position = self._buffer + data, 0
+        buffer, position, had = self._buffer + data, 0, len(self._answers)
         while line := _LINE.match(buffer, position):
             position = line.end()
             if len(self._lines) < _MOST_LINES:
@@ -69,7 +69,8 @@ class Connection(asyncio.Protocol):
             # A reply that nothing asked for must never be taken for the next command's.
             self._fail(f"it said, unasked: {self._answers[self._wanted]}")
             del self._answers[self._wanted :]
-        elif len(self._answers) == self._wanted:
+        elif had < len(self._answers) == self._wanted:
+            # Once only: each waking starts a blocked write's time again.
             self._wake()
 
     async def answers(self, seconds: float) -> list[Answer]:

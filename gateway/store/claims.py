@@ -25,6 +25,7 @@ from gateway.store.hold import (
 Outcome = tuple[str, State, str, datetime]
 
 _QUEUED = held.c.state == "queued"
+_NO_ONE = "-"  # not "", which is the name of a process that could make no Sign
 
 
 class Claims:
@@ -76,7 +77,7 @@ class Claims:
                 update = held.update().where(held.c.id == copy_id, held.c.state != "delivered")
                 update = update.values(state=state, reply=reply, due=due)
                 # Without our name on it, a renewal or a repeat that comes late leaves it alone.
-                update = update.values(claimed_until=LONG_AGO, claimed_by="")
+                update = update.values(claimed_until=LONG_AGO, claimed_by=_NO_ONE)
                 if state == "delivered":
                     update = update.values(body_id=None)
                 else:

@@ -1,12 +1,15 @@
 """However long a delivery takes, the recipient gets one copy."""
 
+import asyncio
 import threading
 import time
 from datetime import UTC, datetime, timedelta
+from itertools import repeat
 
 import pytest
 from sqlalchemy.exc import OperationalError
 
+from gateway.delivery.connection import Connection
 from gateway.envelope import Envelope
 from gateway.store.claims import Claims
 from gateway.store.hold import Copy, Hold, held
@@ -59,6 +62,35 @@ def test_a_next_hop_that_is_slow_at_every_step_is_not_cut_off(start, hop):
     hop.faults["reply"] = after(0.4)
     relay.hold.add((mail(), [Copy("id", "queued", Envelope("", (BOB,)))]))
     assert delivered(relay, hop, 1) == [BOB]
+
+
+def test_a_next_hop_that_stops_reading_and_drips_bytes_is_cut_off():
+    async def drip(_reader, writer):
+        writer.write(b"452 4.3.1 Full\r\n")
+        while not writer.is_closing():
+            await asyncio.sleep(0.02)
+            writer.write(b"4")
+
+    async def send():
+        async with await asyncio.start_server(drip, "127.0.0.1", 0) as server:
+            _, connection = await asyncio.get_running_loop().create_connection(
+                lambda: Connection(0.3), *server.sockets[0].getsockname()
+            )
+            answers = await asyncio.wait_for(connection.send(repeat(bytes(2**20), 200), 1, 0.3), 30)
+            return connection.timed_out, [each.code for each in answers]
+
+    assert asyncio.run(send()) == (True, [452])
+
+
+@pytest.mark.parametrize("claimant", ["named", ""])
+def test_a_late_renewal_or_a_repeat_leaves_a_settled_copy_alone(database, claimant):
+    hold, claims = Hold(database), Claims(database, claimant)
+    hold.add((mail(), [Copy("id", "queued", Envelope("", (BOB,)))]))
+    [copy] = claims.take(1)
+    for _ in range(2):
+        claims.settle((copy.id, "queued", "451", datetime.now(UTC)))
+    claims.renew([copy.id])
+    assert [each.attempts for each in claims.take(1)] == [1]
 
 
 @pytest.mark.both_engines
