@@ -1,7 +1,17 @@
 """Where the data and the method depart from the original, for the report."""
 
+from gateway.scoring.families import DEFAULT_FAMILY
 from hardening.studies.enron_attacks.matrix import LANGUAGE_MODEL_CAPS, SHORTEST
 from hardening.studies.enron_attacks.options import Options
+
+_OF_THE_DEFAULT_FAMILY = (
+    "The default family starts from its plain form and gains its window and word repair in the "
+    "first epoch, so part of its gain is not from the attacks. It also draws on the word "
+    "vectors that supply most attackers' substitutes, which favours it.",
+    "The two-sided fit is the default family made for this attacker, who edits good mail too "
+    "and adds no words. It also repairs the words of good mail, and its whole head has no bound "
+    "on what a word or trait is worth. `hauberk harden` does neither: spam can add such words.",
+)
 
 
 def differences(options: Options) -> list[str]:
@@ -46,13 +56,8 @@ def _in_training(options: Options) -> list[str]:
         "come near it. Fresh attacks are always made by the real search.",
         "Success is counted as OpenAttack does by default: any change of verdict, over every "
         "mail. We take the published figures to be counted so, but could not check it.",
-        "The default family starts from its plain form and gains its window and word repair in the "
-        "first epoch, so part of its gain is not from the attacks. It also draws on the word "
-        "vectors that supply most attackers' substitutes, which favours it.",
-        "The two-sided fit is the default family made for this attacker, who edits good mail too "
-        "and adds no words. It also repairs the words of good mail, and does not bound what they "
-        "are worth. `hauberk harden` does neither, since a spammer can add such words.",
         "The fixed set is the test mails that evaded the plain model, and is never trained on. On "
         f"the whole corpus, fresh attacks are on {options.tested:,} test mails of up to "
         f"{options.longest_tested} words.",
+        *(_OF_THE_DEFAULT_FAMILY if DEFAULT_FAMILY in options.victims else ()),
     ]

@@ -96,6 +96,7 @@ class Trained:
     stages: list[Stage]
     # The last model at one false positive in 400, for the default family.
     cautious: Stage | None
+    two_sided: bool
 
 
 def train(run: Run, regime: Regime) -> Trained:
@@ -136,7 +137,8 @@ class _Training:
         if regime.family == DEFAULT_FAMILY:
             rate = FALSE_POSITIVE_RATE["mail"]
             cautious = self._stage(at_set_rate(version, regime.split, rate), afresh=True)
-        return Trained(regime.name, regime.family, len(mails), stages, cautious)
+        name = f"{regime.name}, two-sided" if regime.two_sided else regime.name
+        return Trained(name, regime.family, len(mails), stages, cautious, regime.two_sided)
 
     def _to_train_on(self, copy: Example) -> Example:
         weight = _COPY_WEIGHTS[copy.spam] if self.regime.family == DEFAULT_FAMILY else 1
@@ -144,11 +146,12 @@ class _Training:
 
     def _fitted(self, epoch: int, kept: Sequence[Example]) -> tuple[Version, Cost]:
         regime, split = self.regime, self.regime.split
+        # The plain model is the same either way, so it and its attacks share their checkpoints.
+        options: dict[str, Any] = {"two_sided": True} if regime.two_sided and epoch else {}
 
         def fit() -> Version:
             examples = [*split.training, *split.validation, *kept]
             hardened = regime.family == DEFAULT_FAMILY and epoch > 0
-            options: dict[str, Any] = {"two_sided": True} if regime.two_sided else {}
             version, cost = timed(
                 lambda: fit_version(
                     examples, family=regime.family, seed=self.run.seed, hardened=hardened, **options
@@ -157,7 +160,7 @@ class _Training:
             metrics = {**version.manifest.metrics, **vars(cost)}
             return replace(version, manifest=replace(version.manifest, metrics=metrics))
 
-        key = {"epoch share": regime.epoch_share}
+        key = {"epoch share": regime.epoch_share, **options}
         version = self.run.model(f"{regime.name}: fit of epoch {epoch}", key, fit)
         metrics = version.manifest.metrics
         return _at_own_boundary(version), Cost(metrics["cpu_seconds"], metrics["seconds"])

@@ -81,6 +81,7 @@ def column(run: Run, version: Version, split: Split, options: Options) -> Iterat
             facing = Facing(version, spam, split.training, run.reader)
             key = {
                 "model": version.name,
+                "threshold": version.manifest.calibration["mail"],
                 "longest": options.longest,
                 "language model": os.environ.get(LANGUAGE_MODELS.get(name, "")),
             }

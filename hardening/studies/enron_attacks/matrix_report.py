@@ -176,7 +176,7 @@ def _sentence(reason: str) -> str:
 
 
 def _mean_success(cells: Cells) -> float:
-    """Cells count alike. A slow attacker finishes most mails where it does best."""
+    """Cells count alike, even small ones: a slow attacker finishes fewest mails where it fails."""
     return fmean(each.success.count / each.success.total for each in cells)
 
 

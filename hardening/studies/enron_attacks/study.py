@@ -1,7 +1,7 @@
 """The study's order of work: each victim's column of the matrix, and then the training."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 from gateway.errors import HauberkError
@@ -77,7 +77,7 @@ def _regimes(short: Split, whole: Split, options: Options) -> Iterator[Regime]:
     tested = attackable(whole.test, 1, options.longest_tested)[: options.tested]
     for family in ("naive-bayes", DEFAULT_FAMILY):
         if family in options.victims:
-            yield regime(f"{VICTIMS[family]}, whole corpus", family, whole, tested)
-    if DEFAULT_FAMILY in options.victims:
-        name = f"{VICTIMS[DEFAULT_FAMILY]}, two-sided"
-        yield regime(name, DEFAULT_FAMILY, whole, tested, two_sided=True)
+            usual = regime(f"{VICTIMS[family]}, whole corpus", family, whole, tested)
+            yield usual
+            if family == DEFAULT_FAMILY:
+                yield replace(usual, two_sided=True)

@@ -7,6 +7,7 @@ from functools import partial
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from gateway.scoring.families import DEFAULT_FAMILY
 from hardening.attacks import Budget
 from hardening.report.charts import AFTER, BEFORE, INK, chart, finish
 from hardening.studies.enron_attacks.attacking import Cost
@@ -80,7 +81,8 @@ def _as_published(trained: Trained) -> Iterator[Comparison]:
 
 def _on_whole_corpus(trained: Trained) -> Iterator[Comparison]:
     first, last, epochs = trained.stages[0], trained.stages[-1], len(trained.stages) - 1
-    has_targets = trained.cautious is not None
+    # They are for the default model, as `hauberk harden` fits it.
+    has_targets = trained.family == DEFAULT_FAMILY and not trained.two_sided
 
     def is_met(share: Share, lowest: float, highest: float) -> bool | None:
         if not has_targets or share.total < FEWEST:

@@ -19,9 +19,7 @@ def verdict(results: Result) -> str:
     if fisher_exact(counts, alternative="greater").pvalue < _SIGNIFICANCE:
         return f"Some of that gain carries over to text: {figures}."
     if results["learned"]["attacked_impossible"] >= _MOSTLY:
-        return (
-            f"That gain comes only from spotting impossible vectors: {figures}."
-        )
+        return f"That gain comes only from spotting impossible vectors: {figures}."
     return f"No significant gain shows on text: {figures}."
 
 
