@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
@@ -25,9 +26,9 @@ from tests.support.families import labels
 from tests.support.hardening import HAM_WORDS, READER
 from tests.support.models import activate, mail
 from training.cascade.encoder import Encoder
-from training.cascade.fit import load_encoder
+from training.cascade.fit import STARTER_HEADS, load_encoder
 from training.cascade.heads import fit_second
-from training.cascade.model import CascadeModel, Second
+from training.cascade.model import CascadeModel, Second, heads_from_arrays
 
 HAM, SPAM = (" ".join(HAM_WORDS[:8]), "tonic elixir crystal miracle secret bottle cleanse glow")
 
@@ -101,16 +102,13 @@ def test_a_clear_verdict_is_not_escalated(points, says):
     assert cascade(sms(HAM), points, says).scores([sms(HAM)]) == pytest.approx([points])
 
 
-def test_mail_is_escalated_from_lower_down_but_a_head_stored_without_a_floor_keeps_two_points():
+def test_mail_is_escalated_from_lower_down_than_sms():
     message, model = READER.read(mail(HAM)), trained().model
     assert [model.second.is_wanted(message, points) for points in (-0.1, 0.1)] == [False, True]
     assert not model.second.is_wanted(sms(HAM), 1.9)
     head = model.second.heads["mail"]
     assert 0 < head.combined(0.1, -500) < 0.1
     assert 7.9 < head.combined(0.1, 500) < 8
-    arrays = {name: each for name, each in model.to_arrays().items() if name != "mail/floor"}
-    second = CascadeModel.from_arrays(arrays).second
-    assert [second.is_wanted(message, points) for points in (1.9, 2.1)] == [False, True]
 
 
 def test_harmless_parts_cannot_speak_for_the_one_that_is_not_read():
@@ -173,29 +171,42 @@ async def test_if_the_second_model_fails_the_fast_verdict_stands(database, monke
     assert "ArithmeticError" in caplog.text
 
 
-def test_the_second_opinion_flags_as_much_good_mail_as_the_fast_model():
-    ham = [each.message for each in examples(200, seed=1) if not each.spam]
-    points = np.linspace(2.1, 5.5, len(ham))
-    start = Second(trained().second.encoder, {})
-    second = fit_second(start, examples(40), list(zip(ham, points, strict=True)), seed=0)
-    flagged = sum(second.revised(*each) >= 5 for each in zip(ham, points, strict=True))
-    assert flagged == pytest.approx((points >= 5).sum(), rel=0.4)
+def fitted(ham):
+    return fit_second(Second(trained().second.encoder, {}), examples(40), ham, seed=0)
+
+
+@pytest.mark.parametrize("flagged", [0, 1, 4])
+@pytest.mark.parametrize("plain", [0, 300])
+def test_it_flags_as_much_good_mail_as_the_fast_model_and_no_more(plain, flagged):
+    spamlike = [each.message for each in examples(20, seed=1) if each.spam]
+    ham = [(each.message, 2.5) for each in examples(600, seed=1) if not each.spam][:plain]
+    ham += zip(spamlike, [5.5] * flagged + [4.5] * (len(spamlike) - flagged), strict=True)
+    second = fitted(ham)
+    assert flagged / 2 <= sum(second.revised(*each) >= 5 for each in ham) <= flagged
     assert not second.is_wanted(READER.read(mail(HAM)), 5)
 
 
-def test_a_head_is_levelled_even_if_no_good_message_is_a_close_call():
-    ham = [(each.message, 1.0) for each in examples(40, seed=1) if not each.spam]
-    second = fit_second(Second(trained().second.encoder, {}), examples(40), ham, seed=0)
-    assert 4 < max(second.revised(message, 5) for message, _ in ham) < 7.9
-    assert second.heads["sms"].pivot[0] != 0
+@pytest.mark.parametrize("count", [0, 100])
+def test_plainly_good_validation_mail_does_not_make_a_head_quick_to_junk_a_stranger(count):
+    ham = [(READER.read(mail(f"{HAM} {number}")), 1.0) for number in range(count)]
+    head = fit_second(Second(trained().second.encoder, {}), labels(), ham, seed=0).heads["mail"]
+    assert head.combined(4.9, np.log(10)) < 5 < head.combined(4.9, np.log(100))
 
 
-def test_one_odd_good_message_does_not_silence_a_head_and_two_are_the_most_it_may_cost():
-    odd, *spam = (each.message for each in examples(20, seed=1) if each.spam)
-    ham = [(odd, 2.5), *((each.message, 2.5) for each in examples(600, seed=1) if not each.spam)]
-    second = fit_second(Second(trained().second.encoder, {}), examples(40), ham, seed=0)
-    assert min(second.revised(each, 2.5) for each in spam) >= 5
-    assert sum(second.revised(*each) >= 5 for each in ham) <= 2
+def test_the_packaged_head_is_not_quick_to_junk_a_stranger():
+    head = heads_from_arrays(safetensors.numpy.load_file(STARTER_HEADS))["mail"]
+    assert head.combined(4.9, np.log(10)) < 5
+
+
+def test_a_few_good_messages_cannot_lower_the_pivot_that_a_head_came_with():
+    second = fitted([])
+    wary = replace(second.heads["sms"], pivot=np.array([6], np.float32))
+
+    def pivot(count):
+        start, ham = Second(second.encoder, {"sms": wary}), [(sms(HAM), 2.5)] * count
+        return fit_second(start, examples(40), ham, seed=0).heads["sms"].pivot[0]
+
+    assert pivot(100) < pivot(10) == 6
 
 
 def test_hardening_refits_both_models_and_shares_the_encoder():

@@ -18,6 +18,7 @@ from training.cascade.heads import Scored, fit_second
 from training.cascade.model import FAMILY, CascadeModel, Second, heads_from_arrays
 from training.examples import Example
 from training.families import fit_function
+from training.fitting import calibration_ham
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 STARTER_HEADS = Path(__file__).with_name("starter.safetensors")
@@ -74,12 +75,8 @@ def add_second(
 def second_for(version: Version, start: Second, examples: Sequence[Example]) -> Second:
     """Fitted on the training side, and levelled with `version` on the validation side."""
     training = [each for each in examples if each.side == "training" and each.weight]
-    ham = {
-        each.group or each.raw: each.message
-        for each in examples
-        if each.side == "validation" and not (each.spam or each.correction)
-    }
-    return fit_second(start, training, _scored(version, list(ham.values())), seed=0)
+    ham = [message for channel in CHANNELS for message in calibration_ham(examples, channel)]
+    return fit_second(start, training, _scored(version, ham), seed=0)
 
 
 def _scored(version: Version, ham: Sequence[Message]) -> Scored:

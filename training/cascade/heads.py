@@ -8,15 +8,15 @@ from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq, minimize
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from gateway.message import CHANNELS, Message
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.scoring.model import Floats
-from training.calibrating import FALSE_POSITIVE_RATE, FEWEST_TO_MEASURE
+from training.calibrating import FEWEST_TO_MEASURE
 from training.cascade.encoder import Encoder
-from training.cascade.model import CEILING, Head, Second
+from training.cascade.model import Head, Second
 from training.examples import Example
 from training.families.texts import main_reading, readings
 
@@ -26,8 +26,10 @@ _COST, _COST_FROM_PARENT = 200.0, 20.0
 _MOST, _MOST_FROM_PARENT = 15_000, {"labels": 2000, "attacked": 500, "samples": 300}
 # In points. Spam from a new source often scores 0 to 2 as mail, where few good messages do.
 _FLOORS = {"mail": 0.0, "sms": 2.0}
-_MOST_SPARE = 2
-_SHARPNESS = 2.0  # for each point, of the soft count of flagged messages
+# Validation holds few close calls, all from senders that the head knows, so alone it sets the pivot
+# too low. These are the least at which other good mail, strangers' too, was junked no more often.
+_LEAST_PIVOTS = {"mail": 3.0, "sms": 1.0}
+_CLEARANCE = 0.1  # points between the threshold and the worst good message that must pass
 
 # Good messages that were not fitted on, with the fast model's points. None is a proof.
 Scored = Sequence[tuple[Message, float]]
@@ -41,7 +43,7 @@ def fit_second(start: Second, examples: Sequence[Example], ham: Scored, seed: in
         if any(not e.model_written for e in own) if before else len({e.spam for e in own}) == 2:
             head = _fit_head(start.encoder, _chosen(own, before, seed), before)
             own_ham = [each for each in ham if each[0].channel == channel]
-            heads[channel] = _levelled(start.encoder, head, own_ham)
+            heads[channel] = _levelled(start.encoder, head, own_ham, _LEAST_PIVOTS[channel])
     return Second(start.encoder, heads)
 
 
@@ -92,31 +94,16 @@ def _solve(rows: Floats, spam: NDArray[np.bool_], costs: Floats, start: Floats) 
     return np.asarray(start + found.x, np.float32)
 
 
-def _levelled(encoder: Encoder, head: Head, ham: Scored) -> Head:
-    """Set the pivot so that as much good mail is flagged with the second opinion as without.
-
-    A careful threshold flags none, and the one worst message would then silence the head. So it
-    may always flag the share that the threshold stands for, up to _MOST_SPARE messages. The count
-    is soft, since it is so small. If few good messages are close calls, the next nearest stand in.
-    """
+def _levelled(encoder: Encoder, head: Head, ham: Scored, least: float) -> Head:
+    """Set the lowest pivot, from `least` up, that flags no more of `ham` than the fast model."""
     if len(ham) < FEWEST_TO_MEASURE:
-        return head
-    spare = min(FALSE_POSITIVE_RATE[ham[0][0].channel] * len(ham), _MOST_SPARE)
-    middle = (head.floor[0] + CEILING) / 2
-    nearest = sorted(ham, key=lambda each: abs(each[1] - middle))
-    close = nearest[: max(sum(head.is_close_call(*each) for each in ham), FEWEST_TO_MEASURE)]
-    leads = np.array([points for _, points in close]) - SPAM_THRESHOLD
-    log_odds = np.array(
-        [
-            head.log_odds(np.stack([_vector(encoder, text) for text in readings(message)]))
-            for message, _ in close
-        ]
-    )
-    allowed, sums = max(_flagged(leads), spare), leads + log_odds
-    lowest, highest = min(sums.min(), log_odds.min()) - 1, log_odds.max() + 1
-    pivot = brentq(lambda each: _flagged(sums - each) - allowed, lowest, highest)
+        least = max(least, float(head.pivot[0]))
+    close = [each for each in ham if head.is_close_call(*each)]
+    leads = np.array([points - SPAM_THRESHOLD for _, points in close])
+    log_odds = [
+        head.log_odds(np.stack([_vector(encoder, text) for text in readings(message)]))
+        for message, _ in close
+    ]
+    must_pass = np.sort(leads + log_odds)[: np.count_nonzero(leads < 0)]
+    pivot = np.max(must_pass + _CLEARANCE, initial=least)
     return replace(head, pivot=np.array([pivot], np.float32))
-
-
-def _flagged(leads: Floats) -> float:
-    return float(expit(_SHARPNESS * leads).sum())

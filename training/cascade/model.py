@@ -5,7 +5,7 @@ can turn a close call, but it cannot take a message near to quarantine or reject
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from math import isfinite
 from typing import Any, Self
 
@@ -32,7 +32,7 @@ class Head:
     spread: Floats
     weights: Floats  # the last is the intercept
     pivot: Floats  # one number: the log-odds that leave a score where it is
-    floor: Floats = field(default_factory=lambda: np.array([2.0]))  # one number, in points
+    floor: Floats  # one number, in points
 
     def rows(self, vectors: Floats) -> Floats:
         scaled = (vectors - self.centre) / self.spread
