@@ -66,15 +66,16 @@ class Lessons:
         self.bodies = self._context + as_matrix(
             [(distinct_terms(views[0].text), trait_terms(views[0])) for views in self._views]
         )
+        self._present = self.bodies.sign().T
 
     def presence(self, head: str, spam: bool) -> tuple[Floats, float]:
         """The weight of one class's messages that have each feature, and of all its messages."""
         weights = self.weights[head] * (self.spam == spam)
-        return self.bodies.sign().T @ weights, float(weights.sum())
+        return self._present @ weights, float(weights.sum())
 
     def shares_of_ham(self) -> Floats:
         """The share of good messages that have each feature. One message alone says nothing."""
-        counts = self.bodies.sign().T @ self._plain_ham.astype(np.float64)
+        counts = self._present @ self._plain_ham.astype(np.float64)
         shares: Floats = counts * (counts > 1) / max(self._plain_ham.sum(), 1)
         return shares
 
@@ -90,7 +91,8 @@ class Lessons:
             [(*head.terms(weights, view.text), trait_terms(view)) for view in views]
             for views in self._views
         )
-        return self._context + as_matrix([max(c, key=partial(total, weights)) for c in choices])
+        score = partial(total, weights)
+        return self._context + as_matrix([max(c, key=score) if c[1:] else c[0] for c in choices])
 
 
 def _vouched_for(example: Example) -> Message:

@@ -40,16 +40,22 @@ class Problem:
 
 
 def solve(problem: Problem, prior: Prior, seed: int) -> Floats:
-    # One record a feature keeps what each step needs in one cache line.
+    # One record a feature keeps what an update needs in one cache line.
     columns = (prior.centre, prior.freedom, prior.lowest, prior.highest)
     state = np.stack(columns, axis=1, dtype=np.float32)
+    # Most visits only read the weights, and these alone fit in a nearer cache.
+    weights = np.clip(state[:, 0], state[:, 2], state[:, 3])
     rows, aims, costs = problem.rows, problem.aims, problem.costs
-    duals = np.zeros(len(aims))
+    # Numba checks each signed index, in case it counts from the end.
+    features = rows.indices.astype(np.uint32)
+    duals, curvatures = np.zeros(len(aims)), np.zeros(len(aims))
     random = np.random.default_rng(seed)
     summed = np.zeros(len(state), np.float32)
     for left in reversed(range(_EPOCHS)):
         order = random.permutation(len(aims))
-        _epoch(rows.indptr, rows.indices, rows.data, aims, costs, order, duals, state)
+        _epoch(
+            rows.indptr, features, rows.data, aims, costs, order, duals, curvatures, state, weights
+        )
         if left < _AVERAGED:
             summed += state[:, 0]
     return np.clip(summed / _AVERAGED, state[:, 2], state[:, 3])
@@ -57,26 +63,36 @@ def solve(problem: Problem, prior: Prior, seed: int) -> Floats:
 
 def _visit_rows(
     starts: NDArray[Any],
-    features: NDArray[Any],
-    values: Floats,
+    all_features: NDArray[Any],
+    all_values: Floats,
     aims: Floats,
     costs: Floats,
     order: NDArray[Any],
     duals: Floats,
+    curvatures: Floats,
     state: Floats,
+    weights: Floats,
 ) -> None:
     for row in order:
-        sign, slack = np.sign(aims[row]), 0.5 / costs[row]
-        margin, curvature = 0.0, slack
-        for at in range(starts[row], starts[row + 1]):
-            feature, value = features[at], values[at]
-            margin += value * min(max(state[feature, 0], state[feature, 2]), state[feature, 3])
-            curvature += value * value * state[feature, 1]
-        step = max((sign * (aims[row] - margin) - slack * duals[row]) / curvature, -duals[row])
-        if step:
-            duals[row] += step
-            for at in range(starts[row], starts[row + 1]):
-                state[features[at], 0] += step * sign * values[at] * state[features[at], 1]
+        features = all_features[starts[row] : starts[row + 1]]
+        values = all_values[starts[row] : starts[row + 1]]
+        sign, slack, margin = np.sign(aims[row]), 0.5 / costs[row], 0.0
+        for at in range(len(values)):
+            margin += values[at] * weights[features[at]]
+        shortfall = sign * (aims[row] - margin) - slack * duals[row]
+        if shortfall <= 0 and duals[row] == 0:
+            continue
+        if curvatures[row] == 0:
+            curvature = slack
+            for at in range(len(values)):
+                curvature += values[at] * values[at] * state[features[at], 1]
+            curvatures[row] = curvature
+        step = max(shortfall / curvatures[row], -duals[row])
+        duals[row] += step
+        for at in range(len(values)):
+            feature = features[at]
+            state[feature, 0] += step * sign * values[at] * state[feature, 1]
+            weights[feature] = min(max(state[feature, 0], state[feature, 2]), state[feature, 3])
 
 
 _epoch = numba.njit(_visit_rows)
