@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 BEFORE, AFTER, INK, GRID = "#b8621b", "#1f64a8", "#46505a", "#e3e7eb"
+VARIANT = "#2a8a6b"
 _NAMES = ("Active model", "Candidate")
 _STYLE = {
     "svg.fonttype": "none",

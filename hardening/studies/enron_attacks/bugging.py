@@ -8,7 +8,7 @@ word its worst at once. It goes on past the boundary, where the search would sto
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import accumulate
+from itertools import islice
 from random import Random
 
 import numpy as np
@@ -51,11 +51,10 @@ class Bugger:
                 places.append((start, end, (word, *bugs)))
         if not places:
             return text
-        worths = (sign * self._worths(text, places)).tolist()
-        firsts = accumulate((len(spellings) for *_, spellings in places), initial=0)
+        worths = iter((sign * self._worths(text, places)).tolist())
         pieces, done = list[str](), 0
-        for (start, end, spellings), first in zip(places, firsts, strict=False):
-            own = worths[first : first + len(spellings)]
+        for start, end, spellings in places:
+            own = list(islice(worths, len(spellings)))
             pieces += text[done:start], spellings[own.index(min(own))]
             done = end
         return "".join(pieces) + text[done:]

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from gateway.scoring.families import DEFAULT_FAMILY
 from hardening.attacks import Budget
-from hardening.report.charts import AFTER, BEFORE, INK, chart, finish
+from hardening.report.charts import AFTER, BEFORE, INK, VARIANT, chart, finish
 from hardening.studies.enron_attacks.attacking import Cost
 from hardening.studies.enron_attacks.epochs import ByClass, Stage, Trained
 from hardening.studies.enron_attacks.matrix import FEWEST
@@ -18,7 +18,7 @@ from hardening.studies.findings import Cell, Chart, Comparison, Section, Table
 from training.evaluation import Share
 
 PUBLISHED = "Naive Bayes, published setting"
-_COLOURS = ("#2a8a6b", AFTER, BEFORE, INK)
+_COLOURS = (VARIANT, AFTER, BEFORE, INK)
 _THEIR_EPOCHS = 9
 _THEIR_FIXED = {0: 0.0, 1: 0.904, _THEIR_EPOCHS: 0.947}
 _MOST_MINUTES, _LEAST_FIXED, _MOST_FRESH = 15, 0.99, 0.10

@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from gateway.scoring.model import Floats
-from hardening.report.charts import AFTER, BEFORE, GRID, INK
+from hardening.report.charts import AFTER, BEFORE, GRID, INK, VARIANT
 from hardening.studies.findings import Cell, Chart, Table
 from hardening.studies.prompt_zh.plan import METHODS
 from hardening.studies.prompt_zh.results import SETTLED_WITHIN, Results
 
-_LINES = ((INK, ":"), (BEFORE, "-"), (AFTER, "-"), ("#2a8a6b", "--"), ("#8a4fa8", "-."))
+_LINES = ((INK, ":"), (BEFORE, "-"), (AFTER, "-"), (VARIANT, "--"), ("#8a4fa8", "-."))
 _MEASURES = {"f1": "F1", "accuracy": "Accuracy"}
 
 Sizes = Mapping[str, str]  # each size's title
