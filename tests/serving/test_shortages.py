@@ -80,10 +80,13 @@ def test_a_held_copy_waits_for_a_process_that_lives_and_not_for_one_that_died(
         for count in (1, 2):
             Talk(gateway.port()).send(mail(b"lottery", "later"), CAT)
             hold.release([copy.id for copy in hold.select(held.c.subject == "later")])
-            hop.wait(count)
+            # One that has arrived but is not yet recorded would rightly be sent again.
+            wait_for(lambda count=count: hold.count(held.c.state == "delivered") == count)
         assert [arrival.header("Subject") for arrival in hop.arrivals] == ["later"] * 2
         os.kill(gateway.workers[0] if sender == "worker" else gateway.admin, signal.SIGKILL)
-        assert hop.wait(3)[2].header("Subject") == "Agenda"
+        wait_for(lambda: not hold.count(held.c.state == "queued"))
+        subjects = [arrival.header("Subject") for arrival in hop.arrivals]
+        assert subjects == ["later", "later", "Agenda"]
         over.set()
 
 
