@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -10,12 +11,13 @@ from typing import Self
 
 from sqlalchemy.exc import SQLAlchemyError
 
+from gateway.delivery.hop import Hop
 from gateway.delivery.keeping import insist, keeping
 from gateway.delivery.router import Router
 from gateway.events import log_event
 from gateway.reply import Reply
 from gateway.store.alerts import Alerts
-from gateway.store.claims import Claims, Outcome
+from gateway.store.claims import Addressee, Claims, Outcome
 from gateway.store.database import Database
 from gateway.store.history import History, Status
 from gateway.store.hold import MAIL, Copy, Hold, HoldSettings
@@ -23,10 +25,13 @@ from gateway.store.threads import in_store_thread
 
 # Delivers one copy to its destination, and sets its own timeouts. An exception is temporary.
 Sender = Callable[[Copy, bytes], Awaitable[Reply]]
+# Copies that stall together: those for one next hop, or for one destination other than mail.
+_Lane = Hop | str
 
 _POLL_SECONDS = 0.5
 _HEAD_START_SECONDS = 2
-_AT_ONCE = 10
+_AT_ONCE_IN_A_LANE = 10
+_AT_ONCE = 30  # in all, but an idle lane may always start one
 _LONGEST_WAIT = 3600
 _HISTORY_LAG = timedelta(seconds=5)
 _ALERT = "hold"
@@ -63,6 +68,7 @@ class Retries:
         self._claims = Claims(database, claimant)
         self._senders = {MAIL: self._send_mail, **(senders or {})}
         self._attempts: dict[str, asyncio.Task[None]] = {}  # by the copy's id
+        self._under_way: Counter[_Lane] = Counter()
         self._wake = asyncio.Event()
         self._closing = False
         self._stuck: int | None = None
@@ -86,9 +92,9 @@ class Retries:
                     # Claims ran out meanwhile. Their holders get to record what they delivered.
                     await in_store_thread(self._write_anything)
                     await asyncio.sleep(_HEAD_START_SECONDS)
-                for copy in await in_store_thread(self._claim, list(self._attempts)):
-                    task = self._attempts[copy.id] = asyncio.create_task(self._attempt(copy))
-                    task.add_done_callback(partial(self._finished, copy.id))
+                await in_store_thread(self._update_alert)
+                for lane, waiting in (await in_store_thread(self._waiting)).items():
+                    await self._fill(lane, waiting)
                 in_touch = True
             except Exception as error:
                 if in_touch:
@@ -97,15 +103,27 @@ class Retries:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._wake.wait(), _POLL_SECONDS)
 
-    def _finished(self, copy_id: str, _task: asyncio.Task[None]) -> None:
+    async def _fill(self, lane: _Lane, waiting: list[Addressee]) -> None:
+        busy = self._under_way[lane]
+        spare = max(_AT_ONCE - self._under_way.total(), 0 if busy else 1)
+        if not (room := min(_AT_ONCE_IN_A_LANE - busy, spare)):
+            return
+        take = partial(self._claims.take, room, but_not=list(self._attempts), only=waiting[:room])
+        for copy in await in_store_thread(take):
+            self._under_way[lane] += 1
+            task = self._attempts[copy.id] = asyncio.create_task(self._attempt(copy))
+            task.add_done_callback(partial(self._finished, copy.id, lane))
+
+    def _finished(self, copy_id: str, lane: _Lane, _task: asyncio.Task[None]) -> None:
         del self._attempts[copy_id]
+        self._under_way[lane] -= 1
         self._wake.set()
 
     def _write_anything(self) -> None:
         with self._database.changing("hold"):
             pass
 
-    def _claim(self, under_way: list[str]) -> list[Copy]:
+    def _update_alert(self) -> None:
         if (stuck := self._hold.stuck()) != self._stuck:
             if stuck:
                 text = f"{stuck} accepted message(s) cannot be delivered and wait in the hold."
@@ -113,8 +131,14 @@ class Retries:
             else:
                 self._alerts.clear(_ALERT)
             self._stuck = stuck
+
+    def _waiting(self) -> dict[_Lane, list[Addressee]]:
         self._claims.end_those_of_the_dead()
-        return self._claims.take(_AT_ONCE - len(under_way), but_not=under_way)
+        lanes = defaultdict(list)
+        for destination, recipient in self._claims.waiting():
+            lane = self._router.hop_for(recipient) if destination == MAIL else destination
+            lanes[lane].append((destination, recipient))
+        return lanes
 
     async def _attempt(self, copy: Copy) -> None:
         with keeping(self._claims, [copy]):

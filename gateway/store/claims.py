@@ -4,12 +4,15 @@ A claim ends when its holder settles it or dies, on whichever machine that ran. 
 for a holder that hangs. One that is at work renews the lease, so it sets no limit to a delivery.
 """
 
+import math
+import time
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
+from gateway.store.columns import StoreTime
 from gateway.store.database import Database
 from gateway.store.hold import (
     COPIES,
@@ -23,7 +26,10 @@ from gateway.store.hold import (
 
 # A copy's id, its new state, the reply and when it is due.
 Outcome = tuple[str, State, str, datetime]
+# A copy's destination, and its recipient in lower case.
+Addressee = tuple[str, str]
 
+_ADDRESSEE = (held.c.destination, held.c.recipient)
 _QUEUED = held.c.state == "queued"
 _NO_ONE = "-"  # not "", which is the name of a process that could make no Sign
 
@@ -36,11 +42,24 @@ class Claims:
         """`claimant` is the name of this process's Sign."""
         self._engine, self._backend = database.engine, database.backend
         self._claimant = claimant
+        self._last_look: datetime | None = None
+        self._trusted_time = LONG_AGO
+        self._jumped_at = -math.inf
 
-    def take(self, limit: int, but_not: Collection[str] = ()) -> list[Copy]:
+    def waiting(self) -> list[Addressee]:
+        """Who has a copy that can be taken, from the longest wait to the shortest."""
+        query = sa.select(*_ADDRESSEE).where(self._free()).group_by(*_ADDRESSEE)
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.order_by(sa.func.min(held.c.due)))
+            return [(destination, recipient) for destination, recipient in rows]
+
+    def take(
+        self, limit: int, but_not: Collection[str] = (), only: Collection[Addressee] | None = None
+    ) -> list[Copy]:
         """Claim queued copies that are due."""
-        now = datetime.now(UTC)
-        free = (_QUEUED, held.c.due <= now, held.c.claimed_until <= now, held.c.id.not_in(but_not))
+        free = [self._free(), held.c.id.not_in(but_not)]
+        if only is not None:
+            free.append(sa.tuple_(*_ADDRESSEE).in_(only))
         with self._engine.connect() as connection:
             query = sa.select(held.c.id).where(*free).order_by(held.c.due).limit(limit)
             if not (ids := connection.scalars(query).all()):
@@ -48,7 +67,8 @@ class Claims:
         # Asked again under a lock. A copy that another machine is taking is passed over.
         still_free = sa.select(held.c.id).where(held.c.id.in_(ids), *free)
         update = held.update().where(held.c.id.in_(still_free.with_for_update(skip_locked=True)))
-        update = update.values(claimed_until=now + self.lease, claimed_by=self._claimant)
+        until = datetime.now(UTC) + self.lease
+        update = update.values(claimed_until=until, claimed_by=self._claimant)
         with self._engine.begin() as connection:
             rows = connection.execute(update.returning(*COPIES.selected_columns))
             return [copy_from(row) for row in rows]
@@ -86,7 +106,7 @@ class Claims:
 
     def end_those_of_the_dead(self) -> None:
         """A claim without a name can only run its time."""
-        claimed = (_QUEUED, held.c.claimed_until > datetime.now(UTC))
+        claimed = (_QUEUED, ~self._unclaimed())
         query = sa.select(held.c.claimed_by).where(*claimed, held.c.claimed_by != "").distinct()
         with self._engine.connect() as connection:
             names = connection.scalars(query).all()
@@ -94,3 +114,16 @@ class Claims:
             update = held.update().where(*claimed, held.c.claimed_by.in_(dead))
             with self._engine.begin() as connection:
                 connection.execute(update.values(claimed_until=LONG_AGO))
+
+    def _free(self) -> sa.ColumnElement[bool]:
+        return _QUEUED & (held.c.due <= datetime.now(UTC)) & self._unclaimed()
+
+    def _unclaimed(self) -> sa.ColumnElement[bool]:
+        """After a jump of the store's clock no lease runs out until its holder could renew it."""
+        now, leeway = datetime.now(UTC) + self._backend.skew(), self.lease / 2
+        if self._last_look and now - self._last_look > leeway:
+            self._jumped_at = time.monotonic()
+        self._last_look = now
+        if time.monotonic() - self._jumped_at > leeway.total_seconds():
+            self._trusted_time = now
+        return held.c.claimed_until <= sa.literal(min(self._trusted_time, now), StoreTime)
