@@ -21,6 +21,7 @@ from gateway.store.schema import metadata
 # "interrupted": its process, or the one that asked for it, died or was stopped.
 State = Literal["running", "done", "failed", "cancelled", "interrupted"]
 KILLED = "its process was killed"
+SAVING = "Saving the result"  # the last stage, in which a job can no longer be cancelled
 _FROZEN = timedelta(minutes=1)  # a job that is silent for this long can be cancelled over its head
 
 jobs = sa.Table(
@@ -74,6 +75,7 @@ class Job:
 
 _JOB = sa.select(*(jobs.c[name] for name in Job.__slots__))
 _RUNNING = jobs.c.state == "running"
+_SAVING = jobs.c.stage == SAVING
 
 
 class Jobs:
@@ -123,13 +125,14 @@ class Jobs:
         query = _JOB.where(jobs.c.kind == kind) if kind else _JOB
         return self._read(query.order_by(jobs.c.id.desc()).limit(limit))
 
-    def cancel(self, job_id: int) -> None:
-        """Ask a job to stop. One that has begun to save its result finishes."""
-        self._update(job_id, cancel=True)
+    def cancel(self, job_id: int) -> bool:
+        """Ask a job to stop. False if it has ended, or has begun to save its result."""
+        return self._update(job_id, _RUNNING & ~_SAVING, cancel=True) is not None
 
     def beat(self, job_id: int, stage: str, progress: float) -> bool:
         """Record progress, and say whether the job should go on."""
-        row = self._update(job_id, stage=stage, progress=progress, heartbeat=datetime.now(UTC))
+        now = datetime.now(UTC)
+        row = self._update(job_id, _RUNNING, stage=stage, progress=progress, heartbeat=now)
         return row is not None and not row.cancel
 
     def finish(
@@ -139,10 +142,11 @@ class Jobs:
         result: Mapping[str, Any] | None = None,
         error: str | None = None,
     ) -> None:
-        """End a running job. The first ending stands."""
+        """End a running job. The first ending stands, unless one taken for dead went on saving."""
         end = {"progress": 1.0} if state == "done" else {}
         self._update(
             job_id,
+            _RUNNING | _SAVING if state == "done" else _RUNNING,
             state=state,
             slot=None,
             result=result,
@@ -179,8 +183,10 @@ class Jobs:
                 schedules.update().where(schedules.c.kind == kind).values(served=when)
             )
 
-    def _update(self, job_id: int, **values: Any) -> sa.Row[Any] | None:
-        update = jobs.update().where(jobs.c.id == job_id, _RUNNING).values(**values)
+    def _update(
+        self, job_id: int, condition: sa.ColumnElement[bool], **values: Any
+    ) -> sa.Row[Any] | None:
+        update = jobs.update().where(jobs.c.id == job_id, condition).values(**values)
         with self._engine.begin() as connection:
             return connection.execute(update.returning(jobs.c.cancel)).first()
 

@@ -40,7 +40,8 @@ def cancel(site: Site, actor: Actor, job_id: int) -> Job:
     jobs = Jobs(site.database)
     if jobs.get(job_id).state != "running":
         raise HauberkError(f"job {job_id} has already ended")
-    jobs.cancel(job_id)
+    if not jobs.cancel(job_id):
+        raise HauberkError(f"it is too late to cancel job {job_id}: it is saving its result")
     Audit(site.database).record(actor, "cancelled a job", f"job {job_id}")
     return jobs.get(job_id)
 

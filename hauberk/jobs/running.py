@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy.exc import OperationalError
 
-from gateway.store.jobs import Jobs, State
+from gateway.store.jobs import SAVING, Jobs, State
 
 T = TypeVar("T")
 
@@ -31,11 +31,12 @@ class RunningJob:
 
     def progress(self, stage: str, done: float) -> None:
         """Say what is going on, and how much of the whole job is done, from 0 to 1."""
-        self._progress = (stage, done)
+        self._progress = (SAVING if self._committed else stage, done)
 
     def commit(self) -> None:
         """Pass the point of no return. Does not return if the job has been cancelled."""
         with self._turn:
+            self._progress = (SAVING, self._progress[1])
             if not _once_the_store_answers(lambda: self._jobs.beat(self.id, *self._progress)):
                 self._stop("cancelled")
             self._committed = True

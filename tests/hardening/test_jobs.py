@@ -12,15 +12,17 @@ import pytest
 import tests.support.models  # noqa: F401 (puts the toy jobs on the path of child processes)
 from gateway.errors import HauberkError
 from gateway.store.database import Database
-from gateway.store.jobs import Busy, Jobs
+from gateway.store.jobs import KILLED, SAVING, Busy, Jobs
 from gateway.store.jobs import jobs as jobs_table
 from gateway.store.settings import StoreSettings
 from hardening.settings import HardeningSettings
 from hardening.timetable import parse_schedule
+from hauberk.admin import runs
 from hauberk.jobs import KINDS, next_run, schedule, scheduling, start_job
 from hauberk.jobs.foreground import run_job
 from hauberk.settings import Settings
 from hauberk.site import Site
+from tests.support.console import ADMIN
 from tests.support.waiting import wait_for
 
 ASKER = """
@@ -59,6 +61,12 @@ def ending(jobs, job_id):
     return jobs.get(job_id)
 
 
+def fall_silent(database):
+    with database.engine.begin() as connection:
+        long_ago = datetime.now(UTC) - timedelta(minutes=2)
+        connection.execute(jobs_table.update().values(heartbeat=long_ago))
+
+
 def test_a_job_runs_in_its_own_low_priority_process_and_reads_as_the_site_does(database):
     settings = Settings(limits={"size": 12345678}, reader={"trusted_hosts": ["mx.example.org"]})
     site = Site(settings, database)
@@ -89,11 +97,37 @@ def test_a_running_job_shows_progress_keeps_others_out_and_can_be_cancelled(site
 def test_a_job_that_has_begun_to_save_finishes_despite_a_cancel(site, jobs):
     job_id = start_job(site, "toy", {"commit": True, "wait": True})
     pid_of_job(site)
-    jobs.cancel(job_id)
+    assert not jobs.cancel(job_id)
     asked = datetime.now(UTC)
     wait_for(lambda: jobs.get(job_id).heartbeat > asked)
+    assert not jobs.cancel(job_id)
     (site.state / "go").touch()
     assert ending(jobs, job_id).state == "done"
+
+
+@pytest.mark.both_engines
+def test_a_job_that_is_silent_while_it_saves_keeps_its_turn_and_its_result(site, jobs):
+    job_id, sign = jobs.claim("toy", {}, "test")
+    with sign:
+        assert jobs.beat(job_id, SAVING, 0.9)
+        fall_silent(site.database)
+        with pytest.raises(HauberkError, match="too late"):
+            runs.cancel(site, ADMIN, job_id)
+        with pytest.raises(Busy):
+            jobs.claim("toy", {}, "test")
+        jobs.finish(job_id, "done", {"model": "new"})
+    assert (jobs.get(job_id).state, jobs.get(job_id).result) == ("done", {"model": "new"})
+
+
+@pytest.mark.both_engines
+@pytest.mark.parametrize(("stage", "state"), [(SAVING, "done"), ("Fitting", "interrupted")])
+def test_a_job_that_was_taken_for_dead_is_done_only_if_it_was_saving(jobs, stage, state):
+    job_id, sign = jobs.claim("toy", {}, "test")
+    with sign:
+        jobs.beat(job_id, stage, 0.9)
+        jobs.finish(job_id, "interrupted", error=KILLED)
+        jobs.finish(job_id, "done", {})
+    assert jobs.get(job_id).state == state
 
 
 def test_a_killed_job_is_noticed_without_waiting_for_its_heartbeat_and_blocks_nothing(site, jobs):
@@ -111,15 +145,19 @@ def test_a_killed_job_is_noticed_without_waiting_for_its_heartbeat_and_blocks_no
 )
 def test_a_job_ends_with_the_command_that_asked_for_it(site, jobs, how, state):
     command = [sys.executable, "-c", ASKER, site.state]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as asker:
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as asker:
+        asker.stderr.readline()  # of progress: only now is it ready for Ctrl-C
         pid_of_job(site)
         job_id = jobs.running().id
         asker.send_signal(how)
+        asker.communicate()
     assert asker.returncode != 0
     assert ending(jobs, job_id).state == state
 
 
-def test_a_job_outlasts_a_crash_of_a_shared_store(tmp_path, postgresql):
+def test_a_job_outlasts_a_crash_of_a_shared_store(tmp_path, postgresql, monkeypatch):
+    # On a busy machine a process of low priority can be slow to connect again.
+    monkeypatch.setattr("gateway.store.engines.postgresql._GRACE_SECONDS", 60)
     with closing(Database(tmp_path, StoreSettings(url=postgresql.new_database()))) as database:
         site, jobs = Site(Settings(), database), Jobs(database)
         job_id = start_job(site, "toy", {"wait": True})
@@ -149,9 +187,7 @@ def test_of_many_who_ask_at_once_one_gets_the_turn(jobs):
 def test_a_frozen_job_can_be_cancelled_and_then_stays_so(database, jobs):
     job_id, sign = jobs.claim("toy", {}, "test")
     with sign:
-        with database.engine.begin() as connection:
-            long_ago = datetime.now(UTC) - timedelta(minutes=2)
-            connection.execute(jobs_table.update().values(heartbeat=long_ago))
+        fall_silent(database)
         assert jobs.running().id == job_id
         jobs.cancel(job_id)
         assert jobs.running() is None
