@@ -8,7 +8,7 @@ reported by itself, or our own headers show the mistake, or a small batch holds 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from typing import Literal
@@ -44,6 +44,8 @@ class Lesson:
     raw: bytes
     channel: Channel
     spam: bool
+    # Its envelope's addresses or numbers, which the message itself may not show.
+    parties: frozenset[str] = frozenset()
 
 
 @dataclass(slots=True)
@@ -63,6 +65,7 @@ class Learned:
 class _Read:
     specimen: Specimen
     spam: bool
+    parties: frozenset[str]
     # The verdict in our own headers, if the message has passed through Hauberk.
     tagged: bool | None
 
@@ -77,14 +80,10 @@ def learn(
     via: str = "api",
     parties: Iterable[str] = (),
 ) -> Change:
-    """Learn one message that someone reported. Raises LimitExceeded.
-
-    `parties` are its envelope's addresses or numbers, which the message itself may not show.
-    """
-    read = _read(reader, Lesson(raw, channel, spam))
+    """Learn one message that someone reported. Raises LimitExceeded."""
+    read = _read(reader, Lesson(raw, channel, spam, frozenset(parties)))
     labels, active, reporter = Labels(database), Registry(database).active, reporter.lower()
-    [label] = _against_verdicts(labels, active, [read], reporter, hand_picked=True) or []
-    new = [replace(label, parties=frozenset(parties))]
+    new = _against_verdicts(labels, active, [read], reporter, hand_picked=True) or []
     return labels.add(new, reporter=reporter, via=via, batch=daily_batch(via))[0]
 
 
@@ -113,7 +112,7 @@ def learn_many(
             hand_picked = corrections or (None if number == 0 else False)
             new = _against_verdicts(labels, active, kept, reporter, hand_picked)
             learned.looks_swapped |= new is None
-        new = new or [NewLabel(each.specimen, each.spam) for each in kept]
+        new = new or [NewLabel(each.specimen, each.spam, parties=each.parties) for each in kept]
         changes = labels.add(new, reporter=reporter, via=via, batch=batch)
         learned.changes.update(changes)
         for label, change in zip(new, changes, strict=True):
@@ -134,7 +133,7 @@ def _read(reader: Reader, lesson: Lesson) -> _Read:
     head = header_block(lesson.raw) if lesson.channel == "mail" else b""
     is_judged = _OUR_MODEL.search(head) and not _OBSERVED.search(head)
     tagged = bool(_SPAM_FLAG.search(head)) if is_judged else None
-    return _Read(specimen, lesson.spam, tagged)
+    return _Read(specimen, lesson.spam, lesson.parties, tagged)
 
 
 def _chunks(reader: Reader, lessons: Iterable[Lesson], learned: Learned) -> Iterator[list[_Read]]:
@@ -197,6 +196,7 @@ def _against_verdicts(
             override=Likeness.of(each.specimen.message, each.spam, score).to_bytes()
             if is_wrong
             else None,
+            parties=each.parties,
         )
         for each, score, is_wrong in zip(chunk, scores, wrong, strict=True)
     ]

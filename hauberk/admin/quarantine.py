@@ -1,8 +1,7 @@
 """The hold as an admin sees it: quarantined copies, and those that cannot be delivered yet."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -12,8 +11,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from gateway.errors import HauberkError
-from gateway.learning import learn
-from gateway.message import Channel, LimitExceeded
+from gateway.learning import Lesson, daily_batch, learn_many
+from gateway.message import Channel
 from gateway.store.audit import Actor, Audit
 from gateway.store.history import history
 from gateway.store.hold import Copy, Hold, State, held
@@ -126,7 +125,20 @@ def delete(
 
 
 def _learn(site: Site, actor: Actor, ids: Sequence[str], spam: bool, reporter: str) -> int:
-    hold, reader, learned = Hold(site.database), site.reader, 0
+    learned = learn_many(
+        site.database,
+        site.reader,
+        _lessons(Hold(site.database), ids, spam),
+        batch=daily_batch(actor.via),
+        via=actor.via,
+        reporter=reporter,
+        corrections=True,
+        include_tagged=True,
+    )
+    return learned.ham + learned.spam
+
+
+def _lessons(hold: Hold, ids: Sequence[str], spam: bool) -> Iterator[Lesson]:
     copies = hold.select(held.c.id.in_(ids), held.c.body_id.is_not(None), limit=len(ids))
     parties: dict[str, set[str]] = defaultdict(set)
     for copy in copies:
@@ -134,11 +146,7 @@ def _learn(site: Site, actor: Actor, ids: Sequence[str], spam: bool, reporter: s
     for copy in {each.history_id: each for each in copies}.values():
         if (raw := hold.body(copy.id)) is not None:
             channel: Channel = "sms" if copy.channel == "sms" else "mail"
-            with suppress(LimitExceeded):
-                origin = reporter, actor.via, parties[copy.history_id]
-                change = learn(site.database, reader, raw, channel, spam, *origin)
-                learned += change in ("added", "replaced")
-    return learned
+            yield Lesson(raw, channel, spam, frozenset(parties[copy.history_id]))
 
 
 def _note_in_history(site: Site, entry_ids: Sequence[str]) -> None:
