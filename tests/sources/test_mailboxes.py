@@ -124,6 +124,32 @@ def test_a_trec_index_labels_its_files(tmp_path):
         list(labelled_messages(Reading(), [index]))
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "encoding"),
+    [
+        (" ", "\t", "utf-8"),
+        (" ", "  ", "utf-8"),
+        ("/", "\\", "utf-8"),
+        ("spam", "\nspam", "utf-8"),
+        ("\n", "\r", "utf-8-sig"),
+        ("\n", "\r\n", "utf-16"),
+    ],
+)
+def test_a_trec_index_is_known_however_it_was_saved(tmp_path, old, new, encoding):
+    write(tmp_path / "data/0", MAILS[0])
+    write(tmp_path / "data/1", MAILS[1])
+    lines = "spam ../data/0\nham ../data/1\n".replace(old, new)
+    found = labelled_messages(
+        Reading(), [write(tmp_path / "full/some.txt", lines.encode(encoding))]
+    )
+    assert [(each.spam, each.raw) for each in found] == [(True, MAILS[0]), (False, MAILS[1])]
+
+
+def test_a_table_whose_first_text_has_a_slash_is_no_index(tmp_path):
+    [found] = labelled_messages(Reading(), [write(tmp_path / "texts.tsv", b"ham\tand/or\n")])
+    assert found.raw == b"and/or"
+
+
 def test_gbk_bodies_under_false_headers_are_read_as_text(tmp_path):
     heads = (b"Content-Transfer-Encoding: base64", b"Content-Type: text/html;\n charset=us-ascii")
     for number, head in enumerate(heads):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import webencodings
+
 from gateway.errors import HauberkError
 from gateway.message.headers import header_fields, split_message
 from training.sources.found import Found, Reading
@@ -11,13 +13,16 @@ from training.sources.mail import mail_in
 from training.sources.text import decode
 
 _ENTRY = re.compile(r"(ham|spam)[ \t]+(\S.*)", re.I)
+# After a tab it takes more to be sure, since a table's first text may be "and/or".
+_FIRST_ENTRY = re.compile(r"\s*(ham|spam)( +\.*\w*|\t(\.*|data))/\S+ *([\r\n]|$)", re.I)
 _CLAIMS_BASE64 = re.compile(rb"^content-transfer-encoding:\s*base64", re.I | re.M)
 
 
 def find_index(path: Path) -> Path | None:
     if path.is_file():
         with path.open("rb") as file:
-            is_index = re.match(rb"(?i)(ham|spam) \.*\w*/\S+\s*$", file.readline(4096))
+            start, _ = webencodings.decode(file.read(4096), "utf-8")
+        is_index = _FIRST_ENTRY.match(start.replace("\\", "/"))
         return path if is_index or path.name == "index" else None
     return next((each for each in (path / "index", path / "full/index") if each.is_file()), None)
 
@@ -36,7 +41,7 @@ def indexed_in(index: Path, reading: Reading) -> Iterator[Found]:
 def _entries(index: Path) -> Iterator[tuple[Path, bool]]:
     for number, line in enumerate(decode(index.read_bytes(), str(index), None).split("\n"), 1):
         if entry := _ENTRY.fullmatch(line.strip()):
-            file = index.parent / entry[2]
+            file = index.parent / entry[2].replace("\\", "/")
             if not file.is_file():
                 raise HauberkError(f"{index}, line {number}: there is no file {file}")
             yield file, entry[1].lower() == "spam"
