@@ -3,6 +3,7 @@
 A message that is past the reader's limits is left out: no model would be asked about it.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -65,13 +66,16 @@ def examples_from_paths(
     channel: Channel | None = None,
     encoding: str | None = None,
     source: str = "",
+    left_out: Counter[str] | None = None,
 ) -> list[Example]:
     """Examples in file order. `paths` are tables, TREC indexes or folders with ham/ and spam/.
 
-    Without `source`, each example's source is its own PATH or PATH:N.
+    Without `source`, each example's source is its own PATH or PATH:N. `left_out` gains what
+    the files held that is no message, by reason.
     """
     names = ([str(path) for path in each] for each in (paths, ham, spam))
-    found = labelled_messages(Reading(channel, encoding), *names)
+    reading = Reading(channel, encoding, Counter() if left_out is None else left_out)
+    found = labelled_messages(reading, *names)
     return with_sides(list(_examples(reader, found, source)))
 
 

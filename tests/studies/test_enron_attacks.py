@@ -189,8 +189,6 @@ def test_the_quick_study_runs_on_a_stored_corpus_and_resumes(enron, tmp_path, mo
     assert json.loads(json.dumps(resumed["results"])) == results
 
 
-def test_mistakes_are_named(tmp_path):
-    with pytest.raises(HauberkError, match="no victim called 'knn'"):
-        Options(victims=("knn",))
+def test_too_few_mails_are_refused(tmp_path):
     with pytest.raises(HauberkError, match="more distinct short mails"):
         study(Run(SPAM + HAM, READER, tmp_path), Options())

@@ -54,26 +54,49 @@ def run_of(path):
 
 
 def test_the_command_reports_every_method_and_resumes(folder, table, tmp_path):
-    def study():
-        options = ["--quick", "--json", "--pretrained", folder, "--state", str(tmp_path / "state")]
+    def study(*more):
+        options = ["--quick", "--json", "--most", "20", "--pretrained", folder, *more]
+        options += ["--state", str(tmp_path / "state")]
         done = CliRunner().invoke(app, ["prompt-zh", str(table), *options], catch_exceptions=False)
         return json.loads(done.stdout)
 
     first = study()
     trials = first["results"]["trials"]
+    assert first["results"]["training"] == 20
     assert [(each["method"], each["size"]) for each in trials] == [
         (method, size) for method in METHODS for size in ("few", "all")
     ]
     assert [point["step"] for point in trials[1]["curve"]] == [0, 5, 10]
-    assert trials[1]["final"]["clean"]["auc"] > 0.9
     out = tmp_path / "state" / "studies" / "prompt-zh-quick"
     assert "F1 against steps" in (out / "report.html").read_text(encoding="utf-8")
 
-    for lost in out.glob("checkpoints/learnable-template-all*"):
+    for lost in out.glob("checkpoints/fine-tuned-all*"):
         lost.unlink()
-    again = study()["results"]["trials"]
+    again = study("--spam-answer", "垃圾")["results"]["trials"]
     redone = [old for old, new in zip(trials, again, strict=True) if old != new]
-    assert [(each["method"], each["size"]) for each in redone] == [("learnable", "all")]
+    assert [(each["method"], each["size"]) for each in redone] == [
+        ("fine-tuned", "all"),
+        *((method, size) for method in ("prompt", "learnable") for size in ("few", "all")),
+    ]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_learns(folder, table, method):
+    run, plan = run_of(table), Plan(folder, few=8, steps=60, tokens=24)
+    # Random weights need a higher rate than a pretrained model does.
+    trial = Trials(run, plan, split(run, plan))._trial(method, "all", seed=0, rate=3e-3)
+    assert trial["curve"][0]["clean"]["accuracy"] < 0.75
+    assert trial["curve"][-1]["clean"]["accuracy"] > 0.85
+    assert trial["final"]["clean"]["accuracy"] > 0.85
+
+
+@pytest.mark.parametrize(("size", "most"), [("layers", 3), ("tokens", 84)])
+def test_more_than_the_model_has_is_refused(folder, table, size, most):
+    run, plan = run_of(table), Plan(folder, few=8)
+    data = split(run, plan)
+    Trials(run, replace(plan, **{size: most}), data)
+    with pytest.raises(HauberkError, match=f"--{size} can be {most} at most"):
+        Trials(run, replace(plan, **{size: most + 1}), data)
 
 
 def test_every_seed_has_the_rate_that_did_best_on_the_curve(folder, table, monkeypatch):
@@ -98,6 +121,18 @@ def test_the_sets_are_apart_and_only_spam_is_disguised(source, request):
     clean = data.tested.clean
     changed = [old != new for old, new in zip(clean.texts, data.tested.disguised, strict=True)]
     assert changed == clean.spam
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("rare", [False, True])
+def test_a_small_sample_still_holds_enough_of_a_rare_class(table, rare, seed):
+    run = run_of(table)
+    common = [each for each in run.examples if each.spam != rare]
+    more = [replace(each, group=f"{each.group}{copy}") for each in common for copy in range(20)]
+    data = split(replace(run, examples=run.examples + more, seed=seed), Plan.asked(quick=True))
+    sets = (data.training, data.watched.clean, data.tested.clean)
+    assert [len(each.spam) for each in sets] == [32, 8, 24]
+    assert all(e.spam.count(rare) >= fewest for e, fewest in zip(sets, (4, 1, 1), strict=True))
 
 
 def test_too_few_messages_are_refused(table):

@@ -15,7 +15,7 @@ _OF_THE_DEFAULT_FAMILY = (
 
 
 def differences(options: Options) -> list[str]:
-    return [*_in_the_matrix(options), *(_in_training(options) if options.epochs else ())]
+    return [*_in_the_matrix(options), *(_in_training(options) if options.trained else ())]
 
 
 def _in_the_matrix(options: Options) -> list[str]:

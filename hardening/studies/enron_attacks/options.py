@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from typing import Any
 
 from gateway.errors import HauberkError
 from gateway.scoring.families import DEFAULT_FAMILY
@@ -25,8 +26,9 @@ ATTACKERS = {
     "openattack-bert": "BERT-Attack",
     "paraphrase": "Paraphrase (ours)",
 }
+_TRAINED = ("naive-bayes", DEFAULT_FAMILY)
+_OF_TRAINING = ("epochs", "epoch_share", "tested", "longest_tested", "jobs")
 _MOST_JOBS = 4  # by default, since each imports OpenAttack
-_QUICK_VICTIMS = ("naive-bayes", DEFAULT_FAMILY)
 _QUICK_ATTACKERS = ("openattack-textbugger", "openattack-pwws", "openattack-uat", "openattack-gan")
 
 
@@ -57,10 +59,29 @@ class Options:
         if not 0 < self.epoch_share <= 1:
             raise HauberkError("--epoch-share must be above 0 and at most 1")
 
+    @classmethod
+    def asked(cls, quick: bool, **given: Any) -> "Options":
+        """What is given outranks the form's own size, and is refused if it would do nothing."""
+        options = replace(cls().quick() if quick else cls(), **given)
+        if "bert" in given and "bert" not in options.victims:
+            raise HauberkError("--bert does nothing in this run: add --victim bert")
+        if not options.trained and (idle := [each for each in _OF_TRAINING if given.get(each)]):
+            victims = " or ".join(f"--victim {each}" for each in _TRAINED)
+            raise HauberkError(
+                f"--{idle[0].replace('_', '-')} is for adversarial training, which needs "
+                f"{victims if options.epochs else '--epochs above 0'}"
+            )
+        return options
+
+    @property
+    def trained(self) -> list[str]:
+        """The victims that go on to adversarial training."""
+        return [each for each in _TRAINED if each in self.victims and self.epochs]
+
     def quick(self) -> "Options":
         return replace(
             self,
-            victims=_QUICK_VICTIMS,
+            victims=_TRAINED,
             attackers=_QUICK_ATTACKERS,
             examples=4,
             epochs=2,

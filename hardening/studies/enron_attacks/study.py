@@ -66,18 +66,15 @@ def study(run: Run, options: Options) -> Findings:
 
 
 def _regimes(short: Split, whole: Split, options: Options) -> Iterator[Regime]:
-    if not options.epochs:
-        return
     regime = partial(Regime, epochs=options.epochs, epoch_share=options.epoch_share)
-    if "naive-bayes" in options.victims:
+    if "naive-bayes" in options.trained:
         theirs = Split(short.training[:_PUBLISHED_TRAINING], [], short.test[:_PUBLISHED_TEST])
         yield regime(
             training_report.PUBLISHED, "naive-bayes", theirs, theirs.test, as_published=True
         )
     tested = attackable(whole.test, 1, options.longest_tested)[: options.tested]
-    for family in ("naive-bayes", DEFAULT_FAMILY):
-        if family in options.victims:
-            usual = regime(f"{VICTIMS[family]}, whole corpus", family, whole, tested)
-            yield usual
-            if family == DEFAULT_FAMILY:
-                yield replace(usual, two_sided=True)
+    for family in options.trained:
+        usual = regime(f"{VICTIMS[family]}, whole corpus", family, whole, tested)
+        yield usual
+        if family == DEFAULT_FAMILY:
+            yield replace(usual, two_sided=True)

@@ -62,20 +62,30 @@ class Data:
 def split(run: Run, plan: Plan) -> Data:
     def side(name: Side, most: int, fewest: int) -> list[Example]:
         own = distinct(each for each in run.examples if side_of(each.group, *_SHARES) == name)
-        chosen = Random(run.seed).sample(own, min(most, len(own)))
-        spam = sum(each.spam for each in chosen)
-        if min(spam, len(chosen) - spam) < fewest:
+        spam = sum(each.spam for each in own)
+        if min(spam, len(own) - spam) < fewest:
             raise HauberkError(
-                f"there are too few messages: the {name} side gave {len(chosen) - spam} ham and "
+                f"there are too few messages: the {name} side gave {len(own) - spam} ham and "
                 f"{spam} spam that are not near-duplicates, and it needs {fewest} of each"
             )
-        return chosen
+        return _sample(own, most, fewest, Random(run.seed))
 
     return Data(
         Texts.of(side("training", plan.most, plan.few // 2)),
         _held_out(side("validation", plan.watched, 1), run),
         _held_out(side("gate", plan.tested, 1), run),
     )
+
+
+def _sample(examples: list[Example], most: int, fewest: int, random: Random) -> list[Example]:
+    """At random. Where that leaves a class with under `fewest`, the other makes room for it."""
+    chosen = random.sample(examples, min(most, len(examples)))
+    for rare in (False, True):
+        others = [each for each in chosen if each.spam != rare]
+        if len(chosen) - len(others) < fewest:
+            own = [each for each in examples if each.spam == rare]
+            return others[: len(chosen) - fewest] + random.sample(own, fewest)
+    return chosen
 
 
 def _held_out(examples: Sequence[Example], run: Run) -> HeldOut:

@@ -16,6 +16,15 @@ METHODS = {
     "automatic": "Automatic prompt",
 }
 FEW, ALL = "few", "all"
+_QUICK: dict[str, Any] = {
+    "seeds": 1,
+    "few": 8,
+    "most": 32,
+    "steps": 10,
+    "tokens": 24,
+    "watched": 8,
+    "tested": 24,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +43,15 @@ class Plan:
     def __post_init__(self) -> None:
         if self.most < self.few:
             raise HauberkError(f"--most ({self.most}) must be at least --few ({self.few})")
+        if self.few % 2:
+            raise HauberkError(f"--few ({self.few}) must be even: half are ham and half are spam")
 
-    def quick(self) -> Self:
-        small = {"seeds": 1, "few": 8, "most": 32, "steps": 10, "tokens": 24}
-        least: dict[str, Any] = {
-            name: min(getattr(self, name), size) for name, size in small.items()
-        }
-        return replace(self, **least, watched=8, tested=24)
+    @classmethod
+    def asked(cls, quick: bool, **given: Any) -> Self:
+        """What is given outranks the form's own size. Of `few` and `most`, one unset gives way."""
+        form = cls(**_QUICK) if quick else cls()
+        few = given.get("few", min(form.few, given.get("most", form.most) // 2 * 2))
+        return replace(form, **{"few": few, "most": max(form.most, few), **given})
 
     def steps_for(self, size: str) -> int:
         return self.steps if size == ALL else max(self.steps // 8, 5)

@@ -15,7 +15,6 @@ def study(run: Run, plan: Plan) -> Findings:
     require("transformers", "torch", "transformers")
     from hardening.studies.prompt_zh.trials import Trials
 
-    plan = plan.quick() if run.quick else plan
     data = split(run, plan)
     trials = Trials(run, plan, data)
     results = Results(trials.all())
@@ -31,7 +30,7 @@ def study(run: Run, plan: Plan) -> Findings:
             "run, with one kept of each group of near-duplicates.",
             f"Their templates are not available, so ours is our own: {plan.prompt.template} with "
             f"{' or '.join(plan.prompt.ham)} for ham and {' or '.join(plan.prompt.spam)} for spam.",
-            f"Every pretrained method tunes the top {trials.layers} of the "
+            f"Every pretrained method tunes the top {plan.layers} of the "
             f"{trials.pretrained.config.num_hidden_layers} layers of {trials.pretrained.name}, and "
             f"every method reads the first {plan.tokens} tokens of a message.",
             "Each method has the better of two learning rates, judged with the first seed on the "
@@ -41,7 +40,7 @@ def study(run: Run, plan: Plan) -> Findings:
             "same tokenizer, batches and steps.",
             "The disguises, the learnable template and the automatic prompt are our additions.",
         ],
-        options=asdict(plan) | {"prompt": plan.prompt.template, "layers": trials.layers},
+        options=asdict(plan) | {"prompt": plan.prompt.template},
         results={
             "training": len(data.training.texts),
             "watched": len(data.watched.disguised),

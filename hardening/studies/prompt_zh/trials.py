@@ -10,10 +10,11 @@ import numpy as np
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 from transformers import BertConfig
 
-from hardening.studies.prompt_zh.choosing import choose
+from gateway.errors import HauberkError
+from hardening.studies.prompt_zh.choosing import CANDIDATES, choose
 from hardening.studies.prompt_zh.data import Data, HeldOut, Texts
 from hardening.studies.prompt_zh.plan import ALL, FEW, METHODS, Plan
-from hardening.studies.run import Run
+from hardening.studies.run import Key, Run
 from training.families.neural import device, seeded
 from training.transformer.network import Network
 from training.transformer.pretrained import Pretrained
@@ -36,10 +37,7 @@ class Trials:
     def __init__(self, run: Run, plan: Plan, data: Data) -> None:
         self._run, self._plan, self._data = run, plan, data
         self.pretrained = Pretrained(plan.pretrained)
-        self.layers = min(plan.layers, self.pretrained.config.num_hidden_layers)
-        # A faulty prompt is refused before any training.
-        self.pretrained.prompted(plan.prompt, plan.tokens)
-        self._key = asdict(replace(plan, seeds=0))
+        self._check()
         self._kept: tuple[str, States] = ("", {})
 
     def all(self) -> list[Trial]:
@@ -47,9 +45,27 @@ class Trials:
             each for method in METHODS for size in (FEW, ALL) for each in self._seeds(method, size)
         ]
 
+    def _check(self) -> None:
+        """Refuses a faulty prompt, or more than the model has, before any training."""
+        plan, config = self._plan, self.pretrained.config
+        self.pretrained.prompted(plan.prompt, plan.tokens)
+        patterns = (plan.prompt.template, *CANDIDATES)
+        largest = max(Template(self.pretrained.tokenizer, each).size for each in patterns)
+        for option, asked, most in (
+            ("--layers", plan.layers, config.num_hidden_layers),
+            ("--tokens", plan.tokens, config.max_position_embeddings - largest),
+        ):
+            if asked > most:
+                raise HauberkError(f"with {plan.pretrained}, {option} can be {most} at most")
+
+    def _key(self, method: str) -> Key:
+        """More seeds, or another written prompt, leave the other trials as they are."""
+        unused = {"seeds"} if method in ("prompt", "learnable") else {"seeds", "prompt"}
+        return {name: value for name, value in asdict(self._plan).items() if name not in unused}
+
     def _seeds(self, method: str, size: str) -> list[Trial]:
         first = self._run.seed
-        full = _SCRATCH_RATE if method == "scratch" else _RATE_TIMES_LAYERS / self.layers
+        full = _SCRATCH_RATE if method == "scratch" else _RATE_TIMES_LAYERS / self._plan.layers
         best = max((self._trial(method, size, first, full * s) for s in _RATE_SHARES), key=_merit)
         others = range(first + 1, first + self._plan.seeds)
         return [best, *(self._trial(method, size, seed, best["rate"]) for seed in others)]
@@ -68,7 +84,7 @@ class Trials:
 
         title = f"{METHODS[method]}, {size} examples, seed {seed}, rate {rate:g}"
         trial = {"method": method, "size": size, "seed": seed, "rate": rate, "chosen": chosen}
-        return trial | self._run.step(title, self._key, train)
+        return trial | self._run.step(title, self._key(method), train)
 
     def _chosen(self, size: str, examples: Texts, seed: int) -> dict[str, Any]:
         if size == ALL:
@@ -76,7 +92,7 @@ class Trials:
             examples = examples.balanced(_CHOOSING_EXAMPLES * self._plan.few, seed)
         return self._run.step(
             f"Choosing a prompt, {size} examples, seed {seed}",
-            self._key,
+            self._key("automatic"),
             lambda: choose(self.pretrained, examples, self._plan.tokens),
         )
 
@@ -89,7 +105,7 @@ class Trials:
         tuning = Tuning(fewest_steps=steps, most_steps=steps, batch=batch, rate=rate)
         if method == "scratch":
             return Tuner(self._untrained(), replace(tuning, embeddings=True))
-        tuning = replace(tuning, layers=self.layers)
+        tuning = replace(tuning, layers=plan.layers)
         if method == "learnable":
             tuning = replace(tuning, template_rate=_TEMPLATE_RATE)
         if method == "fine-tuned":

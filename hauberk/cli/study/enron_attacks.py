@@ -1,17 +1,10 @@
 """`hauberk study enron-attacks`."""
 
-from dataclasses import replace
-from typing import Annotated, Any
-
-import typer
+from functools import partial
+from typing import Annotated
 
 from hardening.studies.enron_attacks.options import ATTACKERS, VICTIMS, Options
-from hauberk.cli.study.running import Study
-
-
-def _option(help_text: str, default: object, **limits: Any) -> Any:
-    """Left unset, it takes the default of the full or of the quick form."""
-    return typer.Option(help=help_text, show_default=str(default), **limits)
+from hauberk.cli.study.running import Study, only_given, sized
 
 
 def _names(given: list[str], titles: dict[str, str]) -> tuple[str, ...]:
@@ -21,54 +14,54 @@ def _names(given: list[str], titles: dict[str, str]) -> tuple[str, ...]:
 
 
 def enron_attacks(
+    quick: bool,
     victim: Annotated[
-        list[str] | None, _option("A column. May be repeated.", "all six", metavar="FAMILY")
+        list[str] | None, sized("A column. May be repeated.", "all six", metavar="FAMILY")
     ] = None,
     attack: Annotated[
-        list[str] | None, _option("A row. May be repeated.", "all", metavar="NAME")
+        list[str] | None, sized("A row. May be repeated.", "all", metavar="NAME")
     ] = None,
     bert: Annotated[
-        str | None, _option("The victim BERT, by name or folder.", Options.bert, metavar="NAME")
+        str | None, sized("The victim BERT, by name or folder.", Options.bert, metavar="NAME")
     ] = None,
-    examples: Annotated[int | None, _option("Mails in a cell.", Options.examples, min=1)] = None,
+    examples: Annotated[int | None, sized("Mails in a cell.", Options.examples, min=1)] = None,
     cell_seconds: Annotated[
-        float | None, _option("A cell's cap of CPU time.", Options.cell_seconds, min=0)
+        float | None, sized("A cell's cap of CPU time.", Options.cell_seconds, min=0, max=86_400)
     ] = None,
     longest: Annotated[
-        int | None, _option("Words in a mail of the matrix.", Options.longest, min=10)
+        int | None, sized("Words in a mail of the matrix.", Options.longest, min=10)
     ] = None,
     epochs: Annotated[
-        int | None, _option("Of adversarial training; 0 for none.", Options.epochs, min=0)
+        int | None, sized("Of adversarial training; 0 for none.", Options.epochs, min=0)
     ] = None,
     epoch_share: Annotated[
-        float | None, _option("The share of training mail that an epoch attacks.", "all")
+        float | None, sized("The share of training mail that an epoch attacks.", "all")
     ] = None,
     tested: Annotated[
-        int | None, _option("Test mails attacked on the whole corpus.", Options.tested, min=1)
+        int | None, sized("Test mails attacked on the whole corpus.", Options.tested, min=1)
     ] = None,
     longest_tested: Annotated[
-        int | None, _option("Words in one of those.", Options.longest_tested, min=10)
+        int | None, sized("Words in one of those.", Options.longest_tested, min=10)
     ] = None,
     jobs: Annotated[
-        int | None, _option("Processes that attack in training.", "a core each, up to 4", min=1)
+        int | None, sized("Processes that attack in training.", "a core each, up to 4", min=1)
     ] = None,
 ) -> Study:
     """OpenAttack's attackers against six classifiers, then adversarial training."""
-    given: dict[str, Any] = {
-        "victims": victim and _names(victim, VICTIMS),
-        "attackers": attack and _names(attack, ATTACKERS),
-        "bert": bert,
-        "examples": examples,
-        "cell_seconds": cell_seconds,
-        "longest": longest,
-        "epochs": epochs,
-        "epoch_share": epoch_share,
-        "tested": tested,
-        "longest_tested": longest_tested,
-        "jobs": jobs,
-    }
-    given = {name: value for name, value in given.items() if value is not None}
-    full, quick = Options(**given), replace(Options().quick(), **given)
+    given = only_given(
+        victims=victim and _names(victim, VICTIMS),
+        attackers=attack and _names(attack, ATTACKERS),
+        bert=bert,
+        examples=examples,
+        cell_seconds=cell_seconds,
+        longest=longest,
+        epochs=epochs,
+        epoch_share=epoch_share,
+        tested=tested,
+        longest_tested=longest_tested,
+        jobs=jobs,
+    )
+    options = Options.asked(quick, **given)
     from hardening.studies.enron_attacks.study import study
 
-    return lambda run: study(run, quick if run.quick else full)
+    return partial(study, options=options)

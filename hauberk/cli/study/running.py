@@ -1,4 +1,4 @@
-"""What every study's command shares: its data, its folder and what it prints."""
+"""What every study's command shares: its options, its folder and what it prints."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gateway.errors import HauberkError
 from hauberk.cli.common import (
     Config,
     Encoding,
+    Ham,
     Json,
+    Spam,
     State,
     open_site,
     print_json,
@@ -20,13 +21,12 @@ from hauberk.cli.common import (
     say,
     status,
 )
+from hauberk.cli.study.data import Source
 
 if TYPE_CHECKING:
     from gateway.message import Channel
     from hardening.studies.findings import Findings
     from hardening.studies.run import Run
-    from hauberk.site import Site
-    from training.examples import Example
 
 Data = Annotated[
     list[str] | None,
@@ -36,13 +36,12 @@ Data = Annotated[
         show_default="a stored corpus",
     ),
 ]
-Corpus = Annotated[str, typer.Option(metavar="NAME", help="The stored corpus, without a PATH.")]
 Out = Annotated[
     Path | None,
     typer.Option(
         metavar="DIR",
         help="The folder for the report and the checkpoints.",
-        show_default="studies/STUDY in the state folder",
+        show_default="studies/STUDY or STUDY-quick in the state folder",
     ),
 ]
 Quick = Annotated[bool, typer.Option("--quick", help="A small form, to see that it runs.")]
@@ -51,32 +50,49 @@ Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Decides splits an
 Study = Callable[["Run"], "Findings"]
 
 
+def sized(help_text: str, default: object, **limits: Any) -> Any:
+    """An option that, left unset, takes the default of the full or of the quick form."""
+    return typer.Option(help=help_text, show_default=str(default), **limits)
+
+
+def only_given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def add_study(
     app: typer.Typer,
     name: str,
     prepare: Callable[..., Study],
-    corpus: str,
+    usual_corpus: str,
     channel: "Channel | None" = None,
 ) -> None:
-    """The command takes the options of `prepare`, and then those that all studies share."""
+    """The command takes the options of `prepare`, and those that all studies share."""
+    corpus = Annotated[  # type: ignore[valid-type]
+        str | None, sized("The stored corpus, in place of files.", usual_corpus, metavar="NAME")
+    ]
     own = signature(prepare).parameters
-    run = partial(_run, name, channel, corpus=corpus)
-    shared = [each for each in signature(run).parameters.values() if each.name != "study"]
+    run = partial(_run, name, usual_corpus, channel)
+    shared = {key: each for key, each in signature(run).parameters.items() if key != "study"}
+    shared["corpus"] = shared["corpus"].replace(annotation=corpus)
 
     def command(**given: Any) -> None:
-        run(prepare(**{each: given.pop(each) for each in own}), **given)
+        run(prepare(**{key: given[key] for key in own}), **{key: given[key] for key in shared})
 
-    command.__signature__ = Signature([*own.values(), *shared])  # type: ignore[attr-defined]
+    options = [*(each for key, each in own.items() if key not in shared), *shared.values()]
+    command.__signature__ = Signature(options)  # type: ignore[attr-defined]
     app.command(name, help=prepare.__doc__)(command)
 
 
 def _run(
     name: str,
+    usual_corpus: str,
     channel: "Channel | None",
     study: Study,
     *,
     paths: Data = None,
-    corpus: Corpus,
+    ham: Ham = None,
+    spam: Spam = None,
+    corpus: str | None = None,
     out: Out = None,
     quick: Quick = False,
     fresh: Fresh = False,
@@ -86,20 +102,14 @@ def _run(
     state: State = None,
     as_json: Json = False,
 ) -> None:
+    source = Source(paths or (), ham or (), spam or (), corpus, channel, encoding)
     from hardening.studies.report import write_report
     from hardening.studies.run import Run
-    from training.dataset import examples_from_paths
 
     with open_site(config, state) as site, status("Reading the messages") as progress:
         folder = out or site.state / "studies" / (f"{name}-quick" if quick else name)
         folder.mkdir(parents=True, exist_ok=True)
-        if paths:
-            examples = examples_from_paths(site.reader, paths, channel=channel, encoding=encoding)
-        else:
-            examples = _stored(site, corpus)
-        if len({each.spam for each in examples}) < 2:
-            raise HauberkError("a study needs both ham and spam")
-        run = Run(examples, site.reader, folder, quick, seed, progress)
+        run = Run(source.examples(site, usual_corpus), site.reader, folder, quick, seed, progress)
         if fresh:
             run.forget()
         run.check_resumable()
@@ -114,15 +124,3 @@ def _run(
         [(c.what, c.published, c.ours, c.target + verdicts[c.met]) for c in findings.comparisons],
     )
     return say(f"\nReport: {data['report']}")
-
-
-def _stored(site: "Site", corpus: str) -> "list[Example]":
-    from training.corpora import PUBLIC_CORPORA
-    from training.dataset import stored_examples
-
-    if examples := stored_examples(site.database, site.reader, [corpus]):
-        return examples
-    store = f"fetch {corpus}" if corpus in PUBLIC_CORPORA else f"add --name {corpus} PATH"
-    raise HauberkError(
-        f"no corpus called {corpus!r} is stored: give a PATH, or run `hauberk corpus {store}`"
-    )
