@@ -1,7 +1,6 @@
-import socket
-
 import pytest
 
+from tests.support.ports import free_ports
 from tests.support.programs import keyword_gateway
 
 CONFIG = """
@@ -25,8 +24,6 @@ allow = ["203.0.113.0/24"]
 @pytest.fixture(scope="module")
 def gateway(tmp_path_factory):
     """Every door is on. The next hop is a port of ours that takes no connection."""
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        upstream = f"127.0.0.1:{closed.getsockname()[1]}"
-        with keyword_gateway(tmp_path_factory.mktemp("doors"), CONFIG, upstream=upstream) as each:
-            yield each
+    upstream = f"127.0.0.1:{free_ports(1)[0]}"
+    with keyword_gateway(tmp_path_factory.mktemp("doors"), CONFIG, upstream=upstream) as each:
+        yield each

@@ -7,9 +7,9 @@ import pytest
 
 from gateway.store.labels import Labels
 from tests.support.gateway import mail
+from tests.support.ports import free_ports
 from tests.support.programs import (
     CONFIG,
-    free_ports,
     is_listening,
     keyword_gateway,
     open_folder,

@@ -8,7 +8,8 @@ from urllib.parse import quote_from_bytes
 import pytest
 
 from tests.support.next_hop import NextHop
-from tests.support.programs import free_ports, is_listening, keyword_gateway, running, snippet
+from tests.support.ports import free_ports
+from tests.support.programs import is_listening, keyword_gateway, running, snippet
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.needs("bearerbox", "smsbox")

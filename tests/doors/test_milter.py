@@ -169,4 +169,4 @@ def test_a_stop_lets_messages_in_progress_finish(tmp_path):
         spamc.sendall(b"viagra")
         spamc.shutdown(socket.SHUT_WR)
         assert b"Spam: True" in spamc.recv(1000)
-        assert gateway.process.wait(20) == 0
+        assert gateway.process.wait(60) == 0

@@ -13,7 +13,8 @@ from gateway.store.hold import Hold, held
 from gateway.store.models import Registry
 from tests.support.gateway import GTUBE
 from tests.support.next_hop import NextHop
-from tests.support.programs import Postfix, free_ports, keyword_gateway, open_folder, run, snippet
+from tests.support.ports import free_ports
+from tests.support.programs import Postfix, keyword_gateway, open_folder, run, snippet
 from tests.support.relay import Talk
 from tests.support.signing import lookup, signed_mail
 from tests.support.waiting import wait_for
@@ -260,6 +261,7 @@ def test_mail_waits_while_hauberk_fails_or_is_down(mode):
             site.gateway.stop()
             site.postfix.send(mail(b"Hello"))
             wait_for(lambda: "status=deferred" in site.postfix.log)
+            wait_for(lambda: site.postfix.queued(["deferred"]))  # a flush passes over the rest
             site.gateway.start()
             run("postqueue", "-c", site.postfix.root / "etc", "-f", check=True)
             assert settled(site, 1).keys() == {"bob@example.org"}

@@ -22,7 +22,8 @@ def rspamc(gateway, message, *options, role="learn"):
 
 def post(gateway, content, path="/checkv2", **headers):
     headers["Password"] = gateway.token("learn")
-    return httpx.post(gateway.url + path, content=content, headers=headers, trust_env=False)
+    url = gateway.url + path
+    return httpx.post(url, content=content, headers=headers, timeout=60, trust_env=False)
 
 
 @pytest.mark.parametrize("options", [(), ("-z",)])

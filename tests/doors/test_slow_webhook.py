@@ -11,8 +11,8 @@ from gateway.envelope import Envelope
 from gateway.sms import onward
 from gateway.sms.settings import Source
 from gateway.smtp.settings import SmtpSettings
-from gateway.store.claims import Claims
 from gateway.store.hold import Copy, Hold, HoldSettings
+from tests.support.leases import hasten_renewals, taken_past_the_lease
 from tests.support.waiting import wait_for
 
 
@@ -50,12 +50,11 @@ async def after_one_attempt(database):
 
 
 async def test_a_text_stays_claimed_while_the_webhook_thinks(database, monkeypatch):
-    monkeypatch.setattr(Claims, "lease", timedelta(seconds=1.5))
+    hasten_renewals(monkeypatch)
     taken = []
 
     async def answer(writer):
-        await asyncio.sleep(Claims.lease.total_seconds())
-        taken.append(Claims(database, "rival").take(1))
+        taken.append(await asyncio.to_thread(taken_past_the_lease, database))
         writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")
 
     async with forwarding(database, answer):

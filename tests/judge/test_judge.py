@@ -77,14 +77,15 @@ async def test_a_message_past_a_limit_is_spam_with_the_limit_named(database):
 
 async def test_a_stuck_message_misses_its_deadline_and_harms_no_other(database):
     activate(database, keyword_version(faults={"stuck": "hang"}))
-    async with judge_for(database, deadline_seconds=4, heavy_processes=1) as judge:
+    async with judge_for(database, deadline_seconds=1, heavy_processes=1) as judge:
         stuck = asyncio.create_task(judge.judge(heavy("stuck")))
         queued = asyncio.create_task(judge.judge(heavy("lunch")))
         await asyncio.sleep(0)
         assert (await judge.judge(mail("viagra"))).score == 8
         assert not stuck.done()
         assert (await stuck).spam
-        assert "time limit of 4 seconds" in (await stuck).error
+        judge._heavy._deadline = 60  # the next is yet to start, and the machine may be busy
+        assert "time limit of 1 seconds" in (await stuck).error
         assert ((await queued).score, (await queued).error) == (0, None)
 
 

@@ -29,7 +29,13 @@ def test_a_heavy_message_reads_the_same_and_keeps_its_limits():
 
 def test_a_pdf_that_hangs_the_reader_is_skipped_and_the_rest_are_learned(database, monkeypatch):
     activate(database)
-    monkeypatch.setattr(reading_apart, "SECONDS", 0)
+    read = reading_apart._process.read
+
+    def impatient_with_the_endless(reader, raw, channel):
+        monkeypatch.setattr(reading_apart, "SECONDS", 0 if raw == endless else 60)
+        return read(reader, raw, channel)
+
+    monkeypatch.setattr(reading_apart._process, "read", impatient_with_the_endless)
     endless = attachment(endless_pdf(), "application/pdf", "endless.pdf")
     lessons = [Lesson(raw, "mail", True) for raw in (endless, INVOICE)]
     learned = learn_many(database, Reader(), lessons, batch="junk", via="api")

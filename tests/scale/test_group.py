@@ -32,7 +32,6 @@ from tests.support.waiting import wait_for
 CONFIG = """
 [store]
 url = "{url}"
-timeout = 2
 [policy]
 quarantine_at = 19
 [hardening]
@@ -121,7 +120,7 @@ def follows_a_new_model_within_five_seconds(group):
     name = activate(group.database).name
     began = time.monotonic()
     for gateway in (group.one, group.two):
-        wait_for(lambda g=gateway: httpx.get(f"{g.url}/readyz").json()["model"] == name, 5)
+        wait_for(lambda g=gateway: g.get("/readyz").json()["model"] == name, 5)
         wait_for(lambda g=gateway: relay(group, g).header("X-Hauberk-Model") == name, 5)
     assert time.monotonic() - began < 5
     return name
@@ -183,7 +182,7 @@ def relays_while_the_database_is_dead(group, model):
         assert (arrival.header("X-Hauberk-Model"), arrival.header("X-Spam-Flag")) == (model, "YES")
         assert not is_flagged(gateway, group.hop, MISTAKEN)
         assert code_for_held_mail(gateway) == 451
-        assert httpx.get(f"{gateway.url}/readyz").status_code == 503
+        assert gateway.get("/readyz").status_code == 503
         subjects.append(arrival.header("Subject"))
 
     group.server.start()

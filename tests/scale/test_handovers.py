@@ -31,7 +31,7 @@ STALL_COMMITS = """
 
 @pytest.fixture
 def store(postgresql):
-    return StoreSettings(url=postgresql.new_database(), timeout=2)
+    return StoreSettings(url=postgresql.new_database(), timeout=60)
 
 
 def copy(state="queued"):

@@ -31,8 +31,8 @@ from hauberk.settings import Settings
 from hauberk.site import Site
 from tests.support.console import ADMIN, report, site_on
 from tests.support.models import keyword_version, mail
+from tests.support.ports import free_ports
 from tests.support.postgresql import PASSWORD
-from tests.support.programs import free_ports
 from tests.support.waiting import wait_for
 
 HOUR = timedelta(hours=1)
@@ -40,7 +40,7 @@ HOUR = timedelta(hours=1)
 
 @pytest.fixture
 def store(postgresql):
-    return StoreSettings(url=postgresql.new_database(), timeout=2)
+    return StoreSettings(url=postgresql.new_database(), timeout=60)
 
 
 @pytest.fixture
@@ -116,8 +116,9 @@ def test_a_body_goes_when_two_machines_each_end_one_of_its_last_copies(database,
         assert connection.execute(held_bodies.select()).all() == []
 
 
-def test_a_slow_statement_is_not_taken_for_a_server_that_hangs(database):
-    with database.engine.connect() as connection:
+def test_a_slow_statement_is_not_taken_for_a_server_that_hangs(store, tmp_path):
+    database = Database(tmp_path, StoreSettings(url=store.url, timeout=2))
+    with closing(database), database.engine.connect() as connection:
         assert connection.scalar(sa.text("SELECT 7 FROM pg_sleep(3.2)")) == 7
 
 

@@ -13,7 +13,7 @@ from hardening.attacks.spreading import spread
 from tests.support.commands import hauberk
 from tests.support.dask import Dask
 from tests.support.hardening import READER
-from tests.support.programs import free_ports
+from tests.support.ports import free_ports
 from tests.support.waiting import wait_for
 from training.examples import Example
 from training.samples import written_samples

@@ -1,3 +1,5 @@
+import resource
+
 import pytest
 
 from tests.support.models import activate
@@ -10,3 +12,11 @@ def hop(database):
     activate(database)
     with NextHop() as hop:
         yield hop
+
+
+@pytest.fixture
+def many_files():
+    usual = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(usual[1], 4096), usual[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, usual)

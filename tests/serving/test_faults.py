@@ -26,6 +26,7 @@ from tests.support.waiting import wait_for
 STAGES = ("connect", "ehlo", "lhlo", "mail", "rcpt", "data", "content", "end", "reply")
 FAULTS = ("451 4.3.0 Not now", "421 4.3.2 Going down", HANG_UP, STALL)
 TIMEOUT = 1.0
+LATE = "may have the message, but it did not answer in time"
 CONFIG = f"""
 policy.quarantine_at = 10
 policy.recipients."strict.example".quarantine_at = 6
@@ -63,15 +64,14 @@ class Storm:
         self.injected, self.replies = Counter(), Counter()
         # By message: final replies that never reached the sender, or the gateway.
         self.lost_replies = Counter()
-        self.kept_at, self.killed_at = [], []
+        # Messages whose reply came too late, or that a process was sending as it died.
+        self.late, self.at_death = set(), set()
         self.over = threading.Event()
         self.next_fault = {stage: itertools.cycle(FAULTS) for stage in STAGES}
         for hop in hops:
             hop.faults = {stage: lambda word, s=stage: self.fault(s, word) for stage in STAGES}
 
     def fault(self, stage, argument):
-        if stage == "reply":
-            self.kept_at.append((number_of(argument), time.monotonic()))
         # Connections are rare, as they are pooled.
         share = 0.1 if stage in STAGES[:3] else self.fault_share
         if self.random.random() >= share or self.over.is_set():
@@ -87,6 +87,8 @@ class Storm:
             reply = self.attempt(number)
             self.replies[reply[:9]] += 1
             assert not reply.startswith("5"), reply
+            if LATE in reply:
+                self.late.add(number)
             if reply.startswith("250"):
                 self.acknowledged.add(number)
             else:
@@ -122,11 +124,18 @@ class Storm:
 
     def kill_gateway(self):
         self.gateway.kill()
-        self.killed_at.append(time.monotonic())
+        self.note_claims()
         self.gateway.start()
 
     def kill_worker(self):
+        self.note_claims()  # afterwards the admin process would be quick to end them
         os.kill(self.gateway.workers[0], signal.SIGKILL)
+
+    def note_claims(self):
+        """The next hop may have these, and no one has recorded it."""
+        claimed = (held.c.state == "queued", held.c.claimed_until > datetime.now(UTC))
+        copies = Hold(self.database).select(*claimed, limit=1000)
+        self.at_death |= {number_of(copy.recipient) for copy in copies}
 
     def reload(self):
         assert self.gateway.reload(self.gateway.config.read_text())["event"] == "reloaded"
@@ -144,16 +153,14 @@ class Storm:
 
     def may_repeat(self):
         """The messages for which some final reply was lost."""
-        # The next hop's reply to a retry from the hold is lost if the gateway dies just then.
-        at_death = {n for n, kept in self.kept_at for t in self.killed_at if abs(t - kept) < 0.25}
-        # So is one that comes after the gateway has stopped waiting.
+        # A kill takes the last lines of the log along, so the senders have noted theirs too.
         lines = self.gateway.events("message") + self.gateway.events("held copy")
         late = {
             number_of(line.get("recipient") or next(iter(line["recipients"])))
             for line in lines
-            if "may have the message, but it did not answer in time" in line["reply"]
+            if LATE in line["reply"]
         }
-        return {*+self.lost_replies, *at_death, *late}
+        return {*+self.lost_replies, *self.at_death, *self.late, *late}
 
 
 @pytest.mark.parametrize(
@@ -188,6 +195,7 @@ def test_no_acknowledged_message_is_lost_or_altered(
         quarantined = hold.select(held.c.state == "quarantined", limit=3 * count)
         hold.release([copy.id for copy in quarantined])
         wait_for(lambda: not hold.count(held.c.state != "delivered"), 600)
+        assert gateway.stop() == 0
 
     arrivals = hop.arrivals + lmtp.arrivals
     copies = Counter(to for arrival in arrivals for to in arrival.recipients)

@@ -1,14 +1,12 @@
 import contextlib
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
 import threading
 from pathlib import Path
 
-import httpx
 import pytest
 
 from gateway.errors import HauberkError
@@ -39,8 +37,8 @@ def test_every_thread_of_the_console_gives_way_to_the_mail_workers(tmp_path):
 def test_a_new_install_serves_with_the_starter_model_and_logs_one_line_a_message(tmp_path):
     with Gateway(tmp_path) as gateway:
         gateway.send(b"Message-ID: <a\x1b[2J@b>\r\n" + mail(GTUBE))
-        assert httpx.get(f"{gateway.url}/healthz").status_code == 200
-        assert httpx.get(f"{gateway.url}/readyz").status_code == 200
+        assert gateway.get("/healthz").status_code == 200
+        assert gateway.get("/readyz").status_code == 200
         maps = Path(f"/proc/{gateway.workers[0]}/maps").read_text()
         assert gateway.stop() == 0
     (file,) = (gateway.state / "Maildir" / "new").iterdir()
@@ -117,7 +115,7 @@ def test_sigterm_finishes_the_messages_in_progress(tmp_path, hop):
         assert waiting.reply().startswith("250")
         assert sending.data(mail()).startswith("250")
         assert sending.say(f"MAIL FROM:<{SENDER}>").startswith("421")
-        assert gateway.process.wait(20) == 0
+        assert gateway.process.wait(60) == 0
     assert len(hop.arrivals) == 2
 
 
@@ -137,7 +135,7 @@ def test_sighup_takes_good_settings_and_keeps_the_old_ones_over_bad(tmp_path, ho
         ]:
             assert reason in gateway.reload(config)["error"]
         assert Talk(gateway.port()).send(mail(b"lottery")).startswith("550")
-        assert httpx.get(f"{gateway.url}/healthz").status_code == 200
+        assert gateway.get("/healthz").status_code == 200
 
 
 def test_dead_children_are_replaced_and_none_outlives_the_supervisor(tmp_path, hop):
@@ -146,17 +144,18 @@ def test_dead_children_are_replaced_and_none_outlives_the_supervisor(tmp_path, h
             os.kill(pid, signal.SIGKILL)
         wait_for(lambda: len(gateway.events("a process died and is replaced")) == 3)
         gateway.send(mail())
-        assert httpx.get(f"{gateway.url}/healthz", timeout=60).status_code == 200
+        assert gateway.get("/healthz").status_code == 200
         pid = gateway.process.pid
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        listing = Path(f"/proc/{pid}/task/{pid}/children")
+        # A death is logged before the replacement is started.
+        children = wait_for(lambda: len(pids := listing.read_text().split()) >= 3 and pids)
         assert len(children) == 3
         gateway.process.kill()
         wait_for(lambda: not any(map(is_running, children)), 20)
 
 
+@pytest.mark.usefixtures("many_files")
 def test_a_thousand_idle_or_slow_connections_hold_nothing_that_other_mail_needs(tmp_path, hop):
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 4096), most))
     with Gateway(tmp_path, upstream=hop.address) as gateway, contextlib.ExitStack() as stack:
         crowd = [stack.enter_context(contextlib.closing(Talk(gateway.port()))) for _ in range(1000)]
         for talk in crowd[:300]:

@@ -12,7 +12,6 @@ import threading
 import time
 from pathlib import Path
 
-import httpx
 import pytest
 
 from gateway.store.database import Database
@@ -32,23 +31,24 @@ def test_mail_flows_while_nothing_reads_the_log_and_no_line_is_lost(tmp_path, ho
         for _ in range(500):  # a pipe holds about 150 of their lines
             assert talk.send(mail()).startswith("250")
         os.kill(gateway.admin, signal.SIGKILL)
-        assert httpx.get(f"{gateway.url}/healthz", timeout=60).status_code == 200
+        assert gateway.get("/healthz").status_code == 200
         gateway.log_is_read.set()
         talk.close()
+        # A process that ends waits only a second for its log to be read.
+        wait_for(lambda: len(gateway.events("message")) >= 500)
         assert gateway.stop() == 0
     assert len(gateway.events("message")) == 500
     assert gateway.log[-1]["event"] == "stopped"
 
 
+@pytest.mark.usefixtures("many_files")
 def test_silent_http_clients_make_room_for_one_that_speaks(tmp_path, hop):
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 4096), most))
     with Gateway(tmp_path) as gateway, contextlib.ExitStack() as stack:
         crowd = [
             stack.enter_context(socket.create_connection(("127.0.0.1", gateway.port("http")), 30))
             for _ in range(MOST_CONNECTIONS + 50)
         ]
-        assert httpx.get(f"{gateway.url}/healthz", timeout=60).status_code == 200
+        assert gateway.get("/healthz").status_code == 200
         assert [each.recv(1) for each in crowd[:50]] == [b""] * 50
         crowd[-1].sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
         assert crowd[-1].recv(12) == b"HTTP/1.1 200"
@@ -117,14 +117,19 @@ def test_a_worker_that_keeps_growing_is_replaced_between_messages(tmp_path, hop)
     may_reply = threading.Event()
     hop.faults["reply"] = lambda to: to == CAT and may_reply.wait(60) and None
     with Gateway(tmp_path, upstream=hop.address, config=config) as gateway:
-        slow, idle = Talk(gateway.port()), Talk(gateway.port())
+        # No successor starts until we are ready, so no message meets the second of the drain.
+        gateway.process.send_signal(signal.SIGSTOP)
+        slow, under_way, idle = (Talk(gateway.port()) for _ in range(3))
         slow.begin(CAT)
         slow.say("DATA")
         slow.socket.sendall(mail() + b".\r\n")
         for turn in range(60):  # the HTML parser keeps every name
             tags = "".join(f"<br {'a' * 80}{turn}x{number}>\r\n" for number in range(1000))
             assert gateway.send(b"Content-Type: text/html\r\n" + mail(tags.encode())) == {}
+        under_way.begin()
+        gateway.process.send_signal(signal.SIGCONT)
         assert idle.reply().startswith("421")
+        assert under_way.data(mail()).startswith("250")
         time.sleep(1.5)  # past the drain. Without its reply, the sender would make a duplicate.
         may_reply.set()
         assert slow.reply().startswith("250")
@@ -187,7 +192,9 @@ def test_on_a_disk_that_is_really_full_every_250_is_kept(small_disk):
 def test_lines_that_the_log_has_no_room_for_are_counted():
     script = """if True:
         import sys
+        from gateway import events
         from gateway.events import log_event, log_to_stderr
+        events._FLUSH_SECONDS = 60
         log_to_stderr()
         for _ in range(15_000):
             log_event("line")

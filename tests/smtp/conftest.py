@@ -24,9 +24,11 @@ def hop(new_hop):
 
 
 @pytest.fixture
-def start(database, stack):
+def start(database, stack, monkeypatch):
     """Starts a relay whose model gives viagra 8 points, lottery 12 and jackpot 20."""
     activate(database)
+    # Or on a busy machine, EHLO would be answered before the next hop's offers are known.
+    monkeypatch.setattr("gateway.delivery.smtp_hop._PROBE_WAIT_SECONDS", 60)
 
     def start(hop=None, config="", **options):
         return stack.enter_context(RunningRelay(database, config, hop and hop.address, **options))

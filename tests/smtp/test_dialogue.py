@@ -217,9 +217,9 @@ def test_a_message_that_is_cut_off_goes_nowhere(relay, hop):
 
 
 def test_a_delivery_outlives_the_idle_timer(start, hop):
-    hop.faults["end"] = lambda _: threading.Event().wait(1.5) or None
-    talk = start(hop, "smtp.idle_timeout = 0.5").talk()
-    assert talk.send(mail()).startswith("250")
+    relay = start(hop, "smtp.idle_timeout = 0.5", still_clock=True)
+    hop.faults["end"] = lambda _: relay.skip(1.5)
+    assert relay.talk().send(mail()).startswith("250")
 
 
 def test_a_delivery_outlives_its_client(relay, hop):

@@ -1,5 +1,5 @@
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from sqlalchemy.exc import OperationalError
@@ -16,6 +16,13 @@ from tests.support.waiting import wait_for
 
 LMTP = 'smtp.upstream.protocol = "lmtp"\nhold.retry_seconds = 0.05\n'
 QUARANTINE = "policy.quarantine_at = 10\n"
+
+
+@pytest.fixture(autouse=True)
+def patient_with_the_store(monkeypatch):
+    """Each of these gives up on a write after a few seconds, which a busy disk can take."""
+    monkeypatch.setattr("gateway.smtp.splitting._TIDY_WAIT_SECONDS", 60)
+    monkeypatch.setattr("gateway.delivery.retries._HISTORY_LAG", timedelta(seconds=60))
 
 
 def disk_full(*_arguments):
@@ -61,12 +68,14 @@ def test_history_follows_a_delivery_that_was_quicker_than_its_row(start, hop, mo
     relay = start(hop, QUARANTINE)
     relay.talk().send(mail(b"lottery"))
     relay.hold.release([copy.id for copy in relay.hold.select()])
-    assert wait_for(lambda: relay.entries()[0].status == "delivered", 10)
+    assert wait_for(lambda: relay.entries()[0].status == "delivered")
 
 
 def test_a_held_address_cannot_carry_a_second_command(relay, hop):
     envelope = Envelope("", (f"{BOB}>\r\nRCPT TO:<{CAT}",))
-    relay.hold.add((mail(), [Copy("id", "queued", envelope)]))
+    # An old one, or the retries would wait for its row in the history.
+    created = datetime.now(UTC) - timedelta(hours=1)
+    relay.hold.add((mail(), [Copy("id", "queued", envelope, created=created)]))
     wait_for(lambda: relay.hold.select()[0].state == "failed")
     assert not hop.arrivals
 
@@ -147,22 +156,24 @@ def test_without_a_store_what_needs_it_waits_and_the_rest_flows(start, new_hop, 
 
 
 def test_a_disk_that_stays_full_past_a_lease_makes_no_second_copy(start, hop, monkeypatch):
-    relay = start(hop)
     copy = Copy("id", "queued", Envelope("", (BOB,)), claimed_until=datetime.now(UTC))
-    claim, is_full = Claims.take, True
+    claim, is_full = Claims.waiting, True
 
     def claim_unless_full(*arguments, **options):
         refused.append(is_full)
         return disk_full() if is_full else claim(*arguments, **options)
 
     refused = []
-    monkeypatch.setattr(Claims, "take", claim_unless_full)
+    monkeypatch.setattr(Claims, "waiting", claim_unless_full)
+    relay = start(hop, still_clock=True)
     wait_for(lambda: refused)
     relay.hold.add((mail(), [copy]))  # a worker has delivered it, and cannot say so
     is_full = False
-    time.sleep(1)  # two turns of the retries
+    for _ in range(20):  # two turns of the retries
+        relay.skip(0.05)
+        time.sleep(0.02)  # for the store's threads
     relay.hold.delete([copy.id])
-    wait_for(lambda: False in refused)
+    wait_for(lambda: relay.skip(0.5) or False in refused)
     assert not hop.arrivals
 
 

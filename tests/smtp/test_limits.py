@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from gateway.smtp import server
@@ -88,20 +86,23 @@ def test_a_client_that_never_sends_mail_is_dropped(start, hop):
 
 @pytest.mark.parametrize("stage", ["greeting", "half a command", "data"])
 def test_a_silent_client_is_dropped(start, hop, stage):
-    talk = start(hop, "smtp.idle_timeout = 0.5").talk(hello=stage != "greeting")
+    relay = start(hop, "smtp.idle_timeout = 0.5", still_clock=True)
+    talk = relay.talk(hello=stage != "greeting")
     if stage == "data":
         talk.begin()
         talk.say("DATA")
     if stage != "greeting":
         talk.socket.sendall(b"MAIL")
+    relay.skip(0.6)
     assert talk.reply() == "421 4.4.2 Timeout"
 
 
 def test_a_slow_message_is_not_idle(start, hop):
-    talk = start(hop, "smtp.idle_timeout = 1").talk()
+    relay = start(hop, "smtp.idle_timeout = 1", still_clock=True)
+    talk = relay.talk()
     talk.begin()
     talk.say("DATA")
     for line in mail().splitlines(keepends=True):
-        time.sleep(0.3)
+        relay.skip(0.3)
         talk.socket.sendall(line)
     assert talk.say(".").startswith("250")

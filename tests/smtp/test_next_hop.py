@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.gateway import mail
 from tests.support.next_hop import HANG_UP, STALL, NextHop
+from tests.support.ports import free_ports
 from tests.support.relay import BOB, CAT
 from tests.support.waiting import wait_for
 
@@ -15,11 +16,14 @@ def outcome(talk):
     return reply
 
 
+def stall(relay, seconds):
+    return lambda _: relay.skip(seconds) or STALL
+
+
 @pytest.fixture
 def gone():
-    with NextHop() as hop:
-        pass
-    return hop
+    """One that is not running."""
+    return NextHop(port=free_ports(1)[0])
 
 
 def test_a_next_hop_that_is_down_defers_until_it_is_back(start, gone, new_hop):
@@ -85,10 +89,11 @@ def test_552_means_too_many_recipients_only_after_one_was_taken(relay, hop):
 
 
 def test_the_wait_for_a_command_has_its_own_setting(start, hop):
-    hop.faults["end"] = lambda _: time.sleep(0.6)
-    talk = start(hop, "smtp.upstream.command_timeout = 0.4").talk()
+    relay = start(hop, "smtp.upstream.command_timeout = 0.4", still_clock=True)
+    hop.faults["end"] = lambda _: relay.skip(0.6)
+    talk = relay.talk()
     assert outcome(talk).startswith("250")
-    hop.faults["rcpt"] = STALL
+    hop.faults["rcpt"] = stall(relay, 0.6)
     assert "in time" in outcome(talk)
 
 
@@ -97,7 +102,9 @@ def test_the_wait_for_a_command_has_its_own_setting(start, hop):
 )
 def test_a_hop_that_answers_and_hangs_up_amid_the_content_has_not_taken_it(start, hop, early, code):
     def answer_early(_argument):
-        time.sleep(0.2)
+        [session] = hop.open
+        session.rfile.peek()  # or the answer could be read together with the 354
+        time.sleep(0.2)  # for the buffers to fill
         return f"{early}\r\n421 4.3.0 Closing"
 
     hop.faults["content"] = answer_early
@@ -106,7 +113,8 @@ def test_a_hop_that_answers_and_hangs_up_amid_the_content_has_not_taken_it(start
     assert talk.data(mail((b"x" * 998 + b"\r\n") * 8000)).startswith(code)
 
 
-def test_one_connection_carries_many_clients_mail(relay, hop):
+def test_one_connection_carries_many_clients_mail(start, hop):
+    relay = start(hop, still_clock=True)
     for _ in range(5):
         assert outcome(relay.talk()).startswith("250")
     assert hop.connections == 1
@@ -130,7 +138,7 @@ def test_a_recipient_refused_on_the_second_asking_defers_the_message_for_all(rel
 
 
 def test_clients_that_take_turns_on_one_connection_never_mix_their_mail(start, hop):
-    relay = start(hop, "smtp.upstream.connections = 1")
+    relay = start(hop, "smtp.upstream.connections = 1", still_clock=True)
     talks = {f"user{number}": relay.talk() for number in range(4)}
     for name, talk in talks.items():
         talk.begin(f"{name}@example.org", sender=f"{name}@sender.example")
@@ -157,9 +165,10 @@ def test_the_fallback_takes_over_from_a_dead_hop_but_not_from_a_refusing_one(sta
 @pytest.mark.parametrize("fault", [HANG_UP, STALL, "421 4.3.2 Going down"])
 def test_the_fallback_takes_over_from_a_hop_that_greets_and_then_fails(start, hop, new_hop, fault):
     spare = new_hop()
-    hop.faults["rcpt"] = fault
     config = f'smtp.upstream = {{ fallback = "{spare.address}", timeout = 1 }}'
-    assert outcome(start(hop, config).talk()).startswith("250")
+    relay = start(hop, config, still_clock=True)
+    hop.faults["rcpt"] = stall(relay, 1.1) if fault == STALL else fault
+    assert outcome(relay.talk()).startswith("250")
     assert (len(hop.arrivals), len(spare.arrivals)) == (0, 1)
 
 

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.gateway import mail
-from tests.support.programs import Postfix, free_ports, open_folder
+from tests.support.ports import free_ports
+from tests.support.programs import Postfix, open_folder
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.needs("postfix")
@@ -45,7 +46,7 @@ def test_its_log_names_each_client_of_a_shared_connection(behind):
     relay, postfix = behind("xforward")
     for last in (2, 4):
         assert "queued as" in relay.talk(source=f"127.0.0.{last}").send(mail())
-    assert wait_for(lambda: "orig_client=unknown[127.0.0.4]" in postfix.log, 20)
+    assert wait_for(lambda: "orig_client=unknown[127.0.0.4]" in postfix.log)
     assert "orig_client=unknown[127.0.0.2]" in postfix.log
 
 

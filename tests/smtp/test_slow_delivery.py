@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from concurrent.futures import Future
 from datetime import UTC, datetime, timedelta
 from itertools import repeat
 
@@ -13,7 +14,9 @@ from gateway.delivery.connection import Connection
 from gateway.envelope import Envelope
 from gateway.store.claims import Claims
 from gateway.store.hold import Copy, Hold, held
+from tests.support.clock import StillLoop
 from tests.support.gateway import mail
+from tests.support.leases import hasten_renewals, taken_past_the_lease
 from tests.support.relay import BOB, CAT
 from tests.support.waiting import wait_for
 
@@ -35,20 +38,6 @@ def after(seconds):
     return lambda _: time.sleep(seconds)
 
 
-@pytest.fixture
-def rival(database, monkeypatch):
-    """Another worker, under a lease that a test can outlast."""
-    monkeypatch.setattr(Claims, "lease", timedelta(seconds=1.5))
-    return Claims(database, "rival")
-
-
-def taken_past_the_lease(rival, hold):
-    """What the rival gets once the claims that stand now would be over."""
-    end = max(copy.claimed_until for copy in hold.select())
-    wait_for(lambda: datetime.now(UTC) > end)
-    return rival.take(10)
-
-
 def delivered(relay, hop, expected):
     """Who got a copy, once the hold has no more to send or has begun to repeat itself."""
     queued = held.c.state == "queued"
@@ -56,11 +45,14 @@ def delivered(relay, hop, expected):
     return sorted(to for arrival in hop.arrivals for to in arrival.recipients)
 
 
-def test_a_next_hop_that_is_slow_at_every_step_is_not_cut_off(start, hop):
-    relay = start(hop, LMTP + SHORT_TIMEOUT)
-    hop.faults |= dict.fromkeys(("connect", "lhlo", "mail", "data"), after(0.45))
-    hop.faults["reply"] = after(0.4)
-    relay.hold.add((mail(), [Copy("id", "queued", Envelope("", (BOB,)))]))
+def test_a_next_hop_that_is_slow_at_every_step_is_not_cut_off(start, hop, database):
+    started = Future()
+    steps = ("connect", "lhlo", "mail", "data", "reply")
+    hop.faults = dict.fromkeys(steps, lambda _: started.result(60).skip(0.45))
+    # An old one, or the retries would wait for its row in the history.
+    created = datetime.now(UTC) - timedelta(hours=1)
+    Hold(database).add((mail(), [Copy("id", "queued", Envelope("", (BOB,)), created=created)]))
+    started.set_result(relay := start(hop, LMTP + SHORT_TIMEOUT, still_clock=True))
     assert delivered(relay, hop, 1) == [BOB]
 
 
@@ -68,7 +60,7 @@ def test_a_next_hop_that_stops_reading_and_drips_bytes_is_cut_off():
     async def drip(_reader, writer):
         writer.write(b"452 4.3.1 Full\r\n")
         while not writer.is_closing():
-            await asyncio.sleep(0.02)
+            await asyncio.get_running_loop().skip(0.02)
             writer.write(b"4")
 
     async def send():
@@ -79,7 +71,8 @@ def test_a_next_hop_that_stops_reading_and_drips_bytes_is_cut_off():
             answers = await asyncio.wait_for(connection.send(repeat(bytes(2**20), 200), 1, 0.3), 30)
             return connection.timed_out, [each.code for each in answers]
 
-    assert asyncio.run(send()) == (True, [452])
+    with asyncio.Runner(loop_factory=StillLoop) as runner:
+        assert runner.run(send()) == (True, [452])
 
 
 @pytest.mark.parametrize("claimant", ["named", ""])
@@ -94,7 +87,10 @@ def test_a_late_renewal_or_a_repeat_leaves_a_settled_copy_alone(database, claima
 
 
 @pytest.mark.both_engines
-def test_a_release_and_a_split_message_stay_claimed_while_they_are_sent(start, hop, rival):
+def test_a_release_and_a_split_message_stay_claimed_while_they_are_sent(
+    start, hop, database, monkeypatch
+):
+    hasten_renewals(monkeypatch)
     relay, may_answer = start(hop, LMTP), threading.Event()
     hop.faults["reply"] = lambda _: may_answer.wait(60) and None
     assert relay.talk().send(mail(b"lottery"), DAN).startswith("250")
@@ -105,7 +101,7 @@ def test_a_release_and_a_split_message_stay_claimed_while_they_are_sent(start, h
     talk.socket.sendall(mail() + b".\r\n")
     hop.wait(2)
 
-    taken = taken_past_the_lease(rival, relay.hold)
+    taken = taken_past_the_lease(database)
     may_answer.set()
 
     assert taken == []
@@ -113,12 +109,13 @@ def test_a_release_and_a_split_message_stay_claimed_while_they_are_sent(start, h
     assert delivered(relay, hop, 3) == [BOB, CAT, DAN]
 
 
-def test_a_sent_copy_stays_claimed_until_that_is_recorded(start, hop, rival, monkeypatch):
+def test_a_sent_copy_stays_claimed_until_that_is_recorded(start, hop, database, monkeypatch):
+    hasten_renewals(monkeypatch)
     relay = start(hop, LMTP)
     with monkeypatch.context() as patch:
         patch.setattr(Hold, "delete", cannot_write)
         assert relay.talk().send(mail(), BOB, CAT).startswith("250")
-        assert taken_past_the_lease(rival, relay.hold) == []
+        assert taken_past_the_lease(database) == []
     assert delivered(relay, hop, 2) == [BOB, CAT]
 
 

@@ -70,11 +70,12 @@ def test_commands_sent_in_the_clear_behind_starttls_are_dropped(start, hop, auth
 
 @pytest.mark.parametrize("handshake", [b"", b"not TLS at all\r\n"])
 def test_a_failed_handshake_frees_its_connection(start, hop, chain, handshake):
-    relay = start(hop, f"smtp.certificate = '{chain}'\nsmtp.idle_timeout = 0.5")
+    relay = start(hop, f"smtp.certificate = '{chain}'\nsmtp.idle_timeout = 0.5", still_clock=True)
     talk = relay.talk()
     talk.say("STARTTLS")
     talk.socket.sendall(handshake)
-    assert wait_for(lambda: not relay.server.is_busy, 10)
+    relay.skip(0.6)
+    wait_for(lambda: not relay.server.is_busy)
     while talk.socket.recv(1000):
         pass
 

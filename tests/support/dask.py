@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from tests.support.programs import free_ports, running
+from tests.support.ports import free_ports
+from tests.support.programs import running
 from tests.support.waiting import wait_for
 
 _LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")

@@ -9,6 +9,9 @@ import subprocess
 import sys
 import threading
 
+import httpx
+
+from tests.support.ports import free_ports
 from tests.support.waiting import wait_for
 
 GTUBE = b"XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
@@ -32,7 +35,8 @@ class Gateway:
         self.config.write_text(config)
         self.options = ["--workers", str(workers), *(("--upstream", upstream) if upstream else ())]
         self.options += options
-        self.addresses = {"smtp": "127.0.0.1:0", "http": "127.0.0.1:0"}
+        smtp, http = free_ports(2)
+        self.addresses = {"smtp": f"127.0.0.1:{smtp}", "http": f"127.0.0.1:{http}"}
         self.log = []
         self.log_is_read = threading.Event()
         self.log_is_read.set()
@@ -65,14 +69,16 @@ class Gateway:
         """SIGTERM, and the exit status."""
         self.process.terminate()
         status = self.process.wait(60)
-        self._reading.join(10)
+        self._reading.join(60)
         return status
 
     def kill(self):
-        """SIGKILL for every one of its processes."""
+        """SIGKILL for every one of its processes, which are gone once nothing can write its log."""
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+        self.log_is_read.set()
+        self._reading.join(60)
 
     def reload(self, config):
         """SIGHUP with this TOML text, and the log line that answers it."""
@@ -93,6 +99,9 @@ class Gateway:
     @property
     def url(self):
         return f"http://{self.addresses['http']}"
+
+    def get(self, path, **options):
+        return httpx.get(self.url + path, timeout=60, trust_env=False, **options)
 
     def connect(self):
         return smtplib.SMTP("127.0.0.1", self.port(), "client.example", timeout=60)

@@ -5,7 +5,6 @@ import itertools
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.ports import free_ports
 from tests.support.waiting import wait_for
 
 PASSWORD = "tUrn1p-f0r-t3sts"
@@ -37,8 +37,7 @@ class Postgresql:
         (self._folder / "password").chmod(0o644)
         options = "-D data -U postgres --pwfile password -A scram-sha-256 -E UTF8 --no-locale -N"
         subprocess.run([initdb, *options.split()], check=True, capture_output=True, **self._as_user)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        [self.port] = free_ports(1)
         self._numbers = itertools.count()
         self.start()
         # As on a real site, Hauberk's role owns its databases and has no other right.

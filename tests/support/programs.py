@@ -1,7 +1,6 @@
 """Real mail programs on loopback, each in a folder of its own, set up from config/."""
 
 import contextlib
-import itertools
 import os
 import re
 import shutil
@@ -20,10 +19,6 @@ from tests.support.waiting import wait_for
 
 CONFIG = Path(__file__).parents[2] / "config"
 PATH = os.pathsep.join((os.environ["PATH"], "/usr/sbin"))
-# A range for each test process, below the ports that the kernel hands out, so that nothing else
-# takes a port between our choosing it and a server's binding it.
-_FIRST_PORT = 20000 + 500 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 24)
-_PORTS = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 500))
 
 _POSTFIX = """\
 compatibility_level = 3.6
@@ -54,16 +49,6 @@ def snippet(name, replacements):
     return re.sub(pattern, lambda found: by_text[found[0]], text)
 
 
-def free_ports(count):
-    return list(itertools.islice(filter(_is_free, _PORTS), count))
-
-
-def _is_free(port):
-    with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
-        return True
-    return False
-
-
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
@@ -77,7 +62,7 @@ def run(program, *arguments, stdin=b"", **options):
 @contextlib.contextmanager
 def open_folder():
     """Servers drop root, and could not enter pytest's own folders."""
-    with tempfile.TemporaryDirectory(prefix="hauberk-") as name:
+    with tempfile.TemporaryDirectory(prefix="hauberk-", ignore_cleanup_errors=True) as name:
         Path(name).chmod(0o755)
         yield Path(name)
 
@@ -123,6 +108,7 @@ class Postfix:
         etc = root / "etc"
         etc.mkdir()
         (root / "queue").mkdir()
+        (root / "log").touch()  # Postfix answers before it has logged anything
         (etc / "main.cf").write_text(_POSTFIX.format(root=root, onward=onward) + main_cf)
         stock = Path("/usr/share/postfix/master.cf.dist").read_text()
         stock = re.sub(r"\nsmtp +inet", f"\n127.0.0.1:{port} inet", stock)
@@ -146,7 +132,6 @@ class Postfix:
         with contextlib.closing(self.connect()) as client:
             return client.sendmail(sender, to, content, ["BODY=8BITMIME"])
 
-    def queued(self):
-        stages = ("maildrop", "incoming", "active", "deferred", "hold")
+    def queued(self, stages=("maildrop", "incoming", "active", "deferred", "hold")):
         walks = (os.walk(self.root / "queue" / stage) for stage in stages)
         return [name for walk in walks for _, _, names in walk for name in names]

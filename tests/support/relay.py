@@ -18,6 +18,7 @@ from hauberk.serving.doors import DOORS
 from hauberk.serving.services import open_services
 from hauberk.settings import Settings
 from hauberk.site import Site
+from tests.support.clock import StillLoop
 from tests.support.waiting import wait_for
 
 SENDER, BOB, CAT = "ann@sender.example", "bob@example.org", "cat@example.org"
@@ -28,6 +29,8 @@ class Talk:
 
     def __init__(self, port, source="127.0.0.1", first=b"", hello=True):
         self.socket = socket.create_connection(("127.0.0.1", port), 30, (source, 0))
+        # Or a short line would wait for the last one's acknowledgement, and miss a `skip`.
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self._replies = self.socket.makefile("rb")
         self.socket.sendall(first)
         self.greeting = self.reply()
@@ -71,7 +74,9 @@ class Talk:
 
 
 class RunningRelay:
-    def __init__(self, database, config="", upstream=None, key_lookup=None):
+    """With `still_clock`, its timeouts and polls come only by `skip`."""
+
+    def __init__(self, database, config="", upstream=None, key_lookup=None, still_clock=False):
         given = tomllib.loads(config)
         smtp = given.setdefault("smtp", {})
         smtp.setdefault("hostname", "gateway.example")
@@ -80,11 +85,12 @@ class RunningRelay:
         self.site = Site(Settings.model_validate(given), database)
         self.hold, self.history = Hold(database), History(database)
         self._key_lookup = key_lookup
+        self._new_loop = StillLoop if still_clock else uvloop.new_event_loop
         self._talks = []
 
     def __enter__(self):
         started = Future()
-        self._thread = threading.Thread(target=lambda: uvloop.run(self._run(started)), daemon=True)
+        self._thread = threading.Thread(target=self._live, args=[started], daemon=True)
         self._thread.start()
         self.port = started.result(60)
         return self
@@ -105,6 +111,13 @@ class RunningRelay:
     def entries(self, count=1):
         """The history, oldest first, once it has this many rows."""
         return wait_for(lambda: len(rows := self.history.select()) >= count and rows)[::-1]
+
+    def skip(self, seconds):
+        asyncio.run_coroutine_threadsafe(self._loop.skip(seconds), self._loop).result(60)
+
+    def _live(self, started):
+        with asyncio.Runner(loop_factory=self._new_loop) as runner:
+            runner.run(self._run(started))
 
     async def _run(self, started):
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()

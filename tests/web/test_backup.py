@@ -50,7 +50,9 @@ def test_a_backup_restores_elsewhere_and_sends_nothing_again(site, model, file, 
         assert [store.get(c.id).state for c in (quarantined, queued)] == ["quarantined", "failed"]
         assert store.body(queued.id) == Hold(database).body(queued.id)
         assert History(new.database).select(limit=9999) == History(database).select(limit=9999)
-        assert traffic(new) == traffic(site)
+        # The steps move on with each hour.
+        before = traffic(site)
+        assert traffic(new) in (before, traffic(site))
         assert Guard(new.database).admit(token, "admin")
 
 

@@ -53,6 +53,7 @@ def signed_in(gateway, token):
         page.goto(gateway.url)
         page.get_by_label("Token").fill(token)
         press(page, "Sign in")
+        page.wait_for_url(f"{gateway.url}/")
         yield page
         browser.close()
     assert not faults

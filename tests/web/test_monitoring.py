@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from gateway.store.alerts import Alerts
@@ -34,8 +33,10 @@ def test_metrics_count_the_mail_of_every_worker(tmp_path, database, model):
             list(pool.map(gateway.send, [mail(), mail(), mail(b"lottery")] * 20))
 
         def scrape():
-            text = httpx.get(f"{gateway.url}/metrics", headers=headers).text
-            return total(text, "hauberk_messages_total") == 60 and text
+            text = gateway.get("/metrics", headers=headers).text
+            # The history is written in batches, and a slow next hop is given as last seen.
+            is_up = total(text, "hauberk_next_hop_up")
+            return total(text, "hauberk_messages_total") == 60 and is_up and text
 
         text = wait_for(scrape)
     assert total(text, "hauberk_messages_total", action="tag") == 20
@@ -54,7 +55,8 @@ async def test_counters_do_not_fall_when_history_expires(console, database):
     assert under == [0, 1]
 
 
-async def test_a_next_hop_that_refuses_needs_attention(database, model):
+async def test_a_next_hop_that_refuses_needs_attention(database, model, monkeypatch):
+    monkeypatch.setattr("hauberk.web.api.status.PATIENT_SECONDS", 60)
     with NextHop() as hop:
         hop.faults["connect"] = "421 4.3.2 Closed for the night"
         async with open_console(database, f'[smtp]\nupstream = "{hop.address}"') as console:
