@@ -6,11 +6,13 @@ for a holder that hangs. One that is at work renews the lease, so it sets no lim
 
 import math
 import time
+from collections import deque
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
+from sqlalchemy.exc import OperationalError
 
 from gateway.store.columns import StoreTime
 from gateway.store.database import Database
@@ -45,6 +47,7 @@ class Claims:
         self._last_look: datetime | None = None
         self._trusted_time = LONG_AGO
         self._jumped_at = -math.inf
+        self._unanswered: deque[datetime] = deque(maxlen=100)  # claims, known by when they end
 
     def waiting(self) -> list[Addressee]:
         """Who has a copy that can be taken, from the longest wait to the shortest."""
@@ -69,9 +72,14 @@ class Claims:
         update = held.update().where(held.c.id.in_(still_free.with_for_update(skip_locked=True)))
         until = datetime.now(UTC) + self.lease
         update = update.values(claimed_until=until, claimed_by=self._claimant)
-        with self._engine.begin() as connection:
-            rows = connection.execute(update.returning(*COPIES.selected_columns))
-            return [copy_from(row) for row in rows]
+        try:
+            with self._engine.begin() as connection:
+                rows = connection.execute(update.returning(*COPIES.selected_columns))
+                return [copy_from(row) for row in rows]
+        except OperationalError:
+            # It may be committed all the same, and then no one else will take these copies.
+            self._unanswered.append(until)
+            raise
 
     def reserved(self, copy: Copy) -> Copy:
         """A new copy that, if it is queued, is ours from the moment that the hold has it."""
@@ -116,7 +124,9 @@ class Claims:
                 connection.execute(update.values(claimed_until=LONG_AGO))
 
     def _free(self) -> sa.ColumnElement[bool]:
-        return _QUEUED & (held.c.due <= datetime.now(UTC)) & self._unclaimed()
+        ours = held.c.claimed_by == self._claimant
+        never_begun = ours & held.c.claimed_until.in_(list(self._unanswered))
+        return _QUEUED & (held.c.due <= datetime.now(UTC)) & (self._unclaimed() | never_begun)
 
     def _unclaimed(self) -> sa.ColumnElement[bool]:
         """After a jump of the store's clock no lease runs out until its holder could renew it."""

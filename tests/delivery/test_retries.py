@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import sqlalchemy as sa
 
 from gateway.delivery import retries
 from gateway.delivery.router import Router
@@ -153,3 +154,22 @@ def test_after_a_jump_a_claim_still_ends_if_its_holder_dies_or_hangs(database, j
 
     other.lease = timedelta(seconds=0.5)
     assert [copy.id for copy in wait_for(lambda: other.take(2, but_not=[dead.id]))] == [hung.id]
+
+
+def test_a_claim_whose_commit_went_unanswered_is_taken_again(database, monkeypatch):
+    hold, ours = Hold(database), Claims(database, "me")
+    hold.add((mail(), [owed := copy_for(BOB), ours.reserved(copy_for(CAT))]))
+    dialect = database.engine.dialect
+    commit = dialect.do_commit
+
+    def unanswered(connection):
+        commit(connection)
+        raise dialect.loaded_dbapi.OperationalError("the connection is lost")
+
+    with monkeypatch.context() as patch, pytest.raises(sa.exc.OperationalError):
+        patch.setattr(dialect, "do_commit", unanswered)
+        ours.take(2)
+    assert (claimed(hold), Claims(database, "other").take(2)) == (2, [])
+    assert ours.waiting() == [(owed.destination, BOB)]
+    assert [copy.id for copy in ours.take(2)] == [owed.id]
+    assert ours.take(2) == []
