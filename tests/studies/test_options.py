@@ -47,6 +47,8 @@ def command(tmp_path, monkeypatch):
         ("prompt-zh index --encoding gbk", "--encoding is for tables"),
         ("prompt-zh . --encoding gbk", "--encoding is for tables"),
         ("enron-attacks --ham ham --spam spam --encoding gbk", "--encoding is for tables"),
+        ("prompt-zh --sms", "--sms is for tables"),
+        ("prompt-zh index --sms", "--sms is for tables"),
         ("prompt-zh --corpus mine", "corpus add --name mine PATH"),
         ("prompt-zh --ham ham", "both ham and spam"),
         ("prompt-zh a.csv --few 32 --most 20", r"--most \(20\) must be at least --few \(32\)"),
@@ -97,6 +99,16 @@ def test_what_is_given_outranks_the_defaults_and_titles_do_for_names(command, li
 def test_mail_is_labelled_by_an_index_or_by_the_options(command, data):
     examples, _, _ = command(f"prompt-zh {data}")
     assert [(e.message.subject, e.spam) for e in examples] == [("ham", False), ("spam", True)]
+
+
+def test_files_of_one_text_a_line_are_read_as_the_refusal_advises(command, tmp_path):
+    (tmp_path / "good.txt").write_text("你好\n再见\n", encoding="gbk")
+    (tmp_path / "bad.txt").write_text("红包\n", encoding="gbk")
+    line = "prompt-zh --ham good.txt --spam bad.txt"
+    with pytest.raises(HauberkError, match="Pass --sms"):
+        command(line)
+    examples, _, _ = command(f"{line} --sms --encoding gbk")
+    assert [each.message.text for each in examples] == ["你好", "再见", "红包"]
 
 
 def test_a_table_is_read_in_its_encoding_and_rows_left_out_are_told(command, tmp_path):

@@ -27,7 +27,7 @@ class Source:
     def __post_init__(self) -> None:
         if self._names_files() and self.corpus is not None:
             raise HauberkError("a study reads either files or --corpus: leave one of them out")
-        if self.encoding and not self._names_text():
+        if self.encoding and not self.names_text():
             raise HauberkError(
                 "--encoding is for tables and text files, and none is given: "
                 "mail and stored corpora are read without it"
@@ -61,7 +61,7 @@ class Source:
     def _names_files(self) -> bool:
         return bool(self.paths or self.ham or self.spam)
 
-    def _names_text(self) -> bool:
+    def names_text(self) -> bool:
         from training.sources.table import has_suffix
         from training.sources.trec import find_index
 

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from gateway.errors import HauberkError
 from hauberk.cli.common import (
     Config,
     Encoding,
     Ham,
     Json,
+    Sms,
     Spam,
     State,
     open_site,
@@ -46,7 +48,7 @@ Out = Annotated[
 ]
 Quick = Annotated[bool, typer.Option("--quick", help="A small form, to see that it runs.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Delete the checkpoints and start again.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Decides splits and samples.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seeds samples, fits and attacks.")]
 Study = Callable[["Run"], "Findings"]
 
 
@@ -67,13 +69,15 @@ def add_study(
     channel: "Channel | None" = None,
 ) -> None:
     """The command takes the options of `prepare`, and those that all studies share."""
-    corpus = Annotated[  # type: ignore[valid-type]
+    corpus = Annotated[
         str | None, sized("The stored corpus, in place of files.", usual_corpus, metavar="NAME")
     ]
     own = signature(prepare).parameters
     run = partial(_run, name, usual_corpus, channel)
     shared = {key: each for key, each in signature(run).parameters.items() if key != "study"}
     shared["corpus"] = shared["corpus"].replace(annotation=corpus)
+    if channel:
+        del shared["sms"]
 
     def command(**given: Any) -> None:
         run(prepare(**{key: given[key] for key in own}), **{key: given[key] for key in shared})
@@ -92,6 +96,7 @@ def _run(
     paths: Data = None,
     ham: Ham = None,
     spam: Spam = None,
+    sms: Sms = False,
     corpus: str | None = None,
     out: Out = None,
     quick: Quick = False,
@@ -102,7 +107,9 @@ def _run(
     state: State = None,
     as_json: Json = False,
 ) -> None:
-    source = Source(paths or (), ham or (), spam or (), corpus, channel, encoding)
+    source = Source(paths or (), ham or (), spam or (), corpus, "sms" if sms else channel, encoding)
+    if sms and not source.names_text():
+        raise HauberkError("--sms is for tables and text files, and none is given")
     from hardening.studies.report import write_report
     from hardening.studies.run import Run
 
