@@ -75,24 +75,23 @@ class Head(Protocol):
 
 
 class WindowHead:
-    """The most spam-like stretch of a text. Padding cannot lower it."""
+    """The features of a text's most spam-like stretch, once each. Padding cannot lower it."""
 
     def terms(self, weights: Weights, text: Slots) -> Sequence[Terms]:
         return stretch_terms(text[self._find(weights, text)])
 
     def by_row(self, weights: Weights, text: Slots) -> Floats:
         window = self._find(weights, text)
-        slots, worth = stretch_terms(text[window])[0]
-        rows = np.zeros(len(text))
-        rows[window] = worth * weights.take(slots).sum(axis=1)
+        inside, rows = _inside(text[window]), np.zeros(len(text))
+        rows[window] = damped(len(inside)) * _shared_among_repeats(weights, inside)
         return rows
 
     def totals(self, weights: Weights, texts: Texts) -> Floats:
         offsets = weights.take(LENGTH_SLOTS).cumsum()
-        return best_scores(weights.take(texts.rows), offsets, texts.owners, texts.ends)
+        return best_scores(weights, texts.rows, offsets, texts.owners, texts.ends)
 
     def _find(self, weights: Weights, text: Slots) -> slice:
-        return best_window(weights.take(text), weights.take(LENGTH_SLOTS).cumsum())
+        return best_window(weights, text, weights.take(LENGTH_SLOTS).cumsum())
 
 
 class WholeHead:
@@ -102,10 +101,7 @@ class WholeHead:
         return distinct_terms(text), _disguise_terms(text)
 
     def by_row(self, weights: Weights, text: Slots) -> Floats:
-        cells = np.flatnonzero(weights.take(text))
-        slots = text.take(cells)
-        _, feature, repeats = np.unique(slots, return_inverse=True, return_counts=True)
-        shares = np.bincount(cells // COLUMNS, weights.take(slots) / repeats[feature], len(text))
+        shares = _shared_among_repeats(weights, text)
         disguised = text[:, DISGUISE] != NOTHING
         each_disguise = total(weights, [_disguise_terms(text)]) / max(disguised.sum(), 1)
         rows: Floats = distinct_terms(text).worth * shares + each_disguise * disguised
@@ -128,15 +124,31 @@ HEADS: dict[str, Head] = {"whole": WholeHead(), "window": WindowHead()}
 
 
 def stretch_terms(rows: Slots) -> Sequence[Terms]:
-    inside = rows.copy()
-    inside[:1, WORD_PAIR:] = NOTHING
     size = bisect_right(LENGTHS.data, len(rows))
-    return Terms(inside, damped(len(rows))), Terms(LENGTH_SLOTS[: size + 1], 1.0)
+    return Terms(_distinct(_inside(rows)), damped(len(rows))), Terms(LENGTH_SLOTS[: size + 1], 1.0)
 
 
 def distinct_terms(text: Slots) -> Terms:
-    distinct = _above_lowest(text.astype(np.int32).ravel())  # the lowest is always NOTHING
+    distinct = _distinct(text)
     return Terms(distinct, damped(len(distinct) / _SLOTS_A_WORD))
+
+
+def _inside(rows: Slots) -> Slots:
+    """Less the pairs that the first token makes with the one before it."""
+    inside = rows.copy()
+    inside[:1, WORD_PAIR:] = NOTHING
+    return inside
+
+
+def _distinct(rows: Slots) -> Slots:
+    return _above_lowest(rows.astype(np.int32).ravel())  # the lowest is always NOTHING
+
+
+def _shared_among_repeats(weights: Weights, rows: Slots) -> Floats:
+    cells = np.flatnonzero(weights.take(rows))
+    slots = rows.take(cells)
+    _, feature, repeats = np.unique(slots, return_inverse=True, return_counts=True)
+    return np.bincount(cells // COLUMNS, weights.take(slots) / repeats[feature], len(rows))
 
 
 def _above_lowest(numbers: NDArray[Any]) -> NDArray[Any]:

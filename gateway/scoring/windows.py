@@ -1,8 +1,8 @@
 """The stretch of a text that looks most like spam.
 
-Every window is a real run of tokens with a length from one fixed set, and only pairs that lie
-inside it count. So each window of a text is also a window of that text with words added before
-or after it, at the same score, and the best score can only rise.
+Every window is a real run of tokens with a length from one fixed set. It counts each feature
+that lies inside it, once. So each window of a text is also a window of that text with words added
+before or after it, at the same score, and the best score can only rise.
 """
 
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gateway.scoring.features import COLUMNS, WORD_PAIR
+from gateway.scoring.slots import Slots
 
 LENGTHS = np.array([2, 3, 4, 6, 8, 11, 14, 18, 23, 30, 40, 54, 72, 96, 128])
 LONGEST = int(LENGTHS[-1])
@@ -30,52 +31,86 @@ def each_damped(counts: NDArray[Any]) -> NDArray[Any]:
 
 
 _WORTH = each_damped(LENGTHS)
-_SIZES = np.arange(len(LENGTHS))
-_ENDS = LENGTHS[:, None] + np.arange(_BLOCK)
-_ALL = np.ones(COLUMNS)
-_PAIRS = (np.arange(COLUMNS) >= WORD_PAIR) * 1.0
+_AND_SHORTER = np.tri(len(LENGTHS))
+# For the distance between two rows, the shortest size of window that holds both.
+_SIZE_TO_HOLD = LENGTHS.searchsorted(np.arange(LONGEST), "right")
 
 
-def best_window(weights: NDArray[Any], offsets: NDArray[Any]) -> slice:
-    """The rows whose damped sum and offset come to most.
+def best_window(weights: NDArray[Any], text: Slots, offsets: NDArray[Any]) -> slice:
+    """The rows of an encoded text whose damped sum and offset come to most.
 
-    `weights` holds the weight of each feature of an encoded text. `offsets` holds one number for
-    the empty window and one for each length, since a long window gathers more by chance.
+    `weights` are whole numbers. `offsets` holds one number for the empty window and one for each
+    length, since a long window gathers more by chance.
     """
-    count = len(weights)
-    weights = weights.astype(np.float64)
-    # A window that runs past the end sums to minus infinity.
-    up_to = np.zeros(count + LONGEST + 1)
-    up_to[count + 1 :] = -np.inf
-    np.add.accumulate(weights.dot(_ALL), out=up_to[1 : count + 1])
-    before = up_to[:count] + weights.dot(_PAIRS)
     best, window = offsets[0], slice(0, 0)
-    for first in range(0, count, _BLOCK):
-        starts = before[first : first + _BLOCK]
-        sums = up_to[first:].take(_ENDS[:, : len(starts)])
-        sums -= starts
-        best_starts = sums.argmax(axis=1)
-        scores = sums[_SIZES, best_starts] * _WORTH + offsets[1:]
-        size = scores.argmax()
-        if scores[size] > best:
-            best, start = scores[size], first + int(best_starts[size])
-            window = slice(start, start + int(LENGTHS[size]))
+    for first in range(0, len(text) - 1, _BLOCK):
+        rows = text[first : first + _BLOCK + LONGEST - 1]
+        scores = _scores(weights, rows, offsets, np.arange(len(rows), 0, -1))
+        size, start = divmod(int(scores.argmax()), len(rows))
+        if scores[size, start] > best:
+            best = scores[size, start]
+            window = slice(first + start, first + start + int(LENGTHS[size]))
     return window
 
 
 def best_scores(
-    weights: NDArray[Any], offsets: NDArray[Any], owners: NDArray[Any], ends: NDArray[Any]
+    weights: NDArray[Any], rows: Slots, offsets: NDArray[Any], owners: Slots, ends: Slots
 ) -> NDArray[Any]:
     """What the best window comes to in each of many short texts that lie end to end."""
-    weights, starts = weights.astype(np.float64), np.arange(len(weights))
-    up_to = np.concatenate(([0], weights.dot(_ALL).cumsum()))
-    room = ends[owners] - starts
-    sizes = LENGTHS.searchsorted(room.max(initial=0), "right")
-    lengths = LENGTHS[:sizes, None]
-    scores = up_to.take(lengths + starts, mode="clip") - (up_to[:-1] + weights.dot(_PAIRS))
-    scores *= _WORTH[:sizes, None]
-    scores += offsets[1 : sizes + 1, None]
-    scores[lengths > room] = -np.inf
     best = np.full(len(ends), float(offsets[0]))
-    np.maximum.at(best, owners, scores.max(axis=0, initial=-np.inf))
+    if len(rows):
+        scores = _scores(weights, rows, offsets, ends[owners] - np.arange(len(rows)))
+        np.maximum.at(best, owners, scores.max(axis=0))
     return best
+
+
+def _scores(weights: NDArray[Any], rows: Slots, offsets: NDArray[Any], room: Slots) -> NDArray[Any]:
+    """For each size and start. `room` holds how many rows a window may take from each start."""
+    sizes = max(int(LENGTHS.searchsorted(room.max(), "right")), 1)
+    spans = _spans(weights, rows, int(LENGTHS[sizes - 1]))
+    scores: NDArray[Any] = _sums(*spans, sizes, len(rows)) * _WORTH[:sizes, None]
+    scores += offsets[1 : sizes + 1, None]
+    scores[LENGTHS[:sizes, None] > room] = -np.inf
+    return scores
+
+
+def _spans(weights: NDArray[Any], rows: Slots, longest: int) -> tuple[Slots, Slots, NDArray[Any]]:
+    """Runs of rows, by their first and last, and what each adds to a window that holds it whole.
+
+    A feature adds its weight. The run from it to its next occurrence takes that back.
+    """
+    counts = weights.take(rows) != 0
+    counts[0, WORD_PAIR:] = False
+    (cells,) = counts.ravel().nonzero()
+    row, column = np.divmod(cells, COLUMNS)
+    # A feature's place is the sum of its first and last row, so one number sorts by both.
+    keys = rows.take(cells) << 32 | 2 * row - (column >= WORD_PAIR)
+    keys.sort()
+    slots, places = keys >> 32, keys & 0xFFFFFFFF
+    first, last, worth = places >> 1, (places + 1) >> 1, weights.take(slots).astype(np.float64)
+    (again,) = ((slots[1:] == slots[:-1]) & (last[1:] - first[:-1] < longest)).nonzero()
+    return (
+        np.concatenate((first, first[again])),
+        np.concatenate((last, last[again + 1])),
+        np.concatenate((worth, -worth[again])),
+    )
+
+
+def _sums(first: Slots, last: Slots, worth: NDArray[Any], sizes: int, count: int) -> NDArray[Any]:
+    """What the spans inside each window add up to.
+
+    Of the spans that fit its size, those are the ones that end before its end, less the ones that
+    start before its start.
+    """
+    width = count + 1
+    row_of_size = _SIZE_TO_HOLD.take(last - first) * width + 1
+
+    def before_each_row(rows: Slots) -> NDArray[Any]:
+        """One running sum serves all sizes, since what a size carries over cancels below."""
+        by_size = np.bincount(row_of_size + rows, worth, sizes * width).reshape(sizes, width)
+        return _AND_SHORTER[:sizes, :sizes].dot(by_size).astype(np.int64).cumsum()
+
+    ends = np.arange(sizes * width).reshape(sizes, width) + LENGTHS[:sizes, None]
+    ended = before_each_row(last).take(ends, mode="clip")
+    sums: NDArray[Any] = ended - before_each_row(first).reshape(sizes, width)
+    return sums[:, :-1]

@@ -7,6 +7,8 @@ import pytest
 from gateway.message import Reader, View
 from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.scoring.features import COLUMNS, WORD_PAIR
+from gateway.scoring.heads import HEADS, LENGTH_SLOTS, Texts, total
+from gateway.scoring.slots import NOTHING, SLOTS
 from gateway.scoring.windows import LENGTHS, best_window, damped
 from tests.support.models import mail
 
@@ -19,23 +21,49 @@ SPAM = (
 )
 # Lone letters can fuse with a spaced-out word, and halves with a Han character.
 AWKWARD = ["a", "I", "x y z", "弓", "虽", "fa", "-", ">", "http://", "\u202e", "1"]
+WINDOW = HEADS["window"]
 
 
-OFFSETS = np.linspace(0, -30, len(LENGTHS) + 1)
+def random_weights(random):
+    weights = np.zeros(SLOTS, np.int16)
+    weights[1:1000] = random.integers(-100, 100, 999)
+    weights[LENGTH_SLOTS] = -2
+    return weights
 
 
-def window_score(weights, window):
-    inside = weights[window].copy()
-    inside[:1, WORD_PAIR:] = 0
-    return inside.sum() * damped(len(inside)) + OFFSETS[[0, *LENGTHS].index(len(inside))]
+def window_score(weights, text):
+    inside = text.copy()
+    inside[:1, WORD_PAIR:] = NOTHING
+    offset = weights[LENGTH_SLOTS[: [0, *LENGTHS].index(len(text)) + 1]].sum()
+    return weights[np.unique(inside)].sum() * damped(len(text)) + offset
 
 
-@pytest.mark.parametrize("count", [0, 1, 2, 5, 127, 128, 129, 1023, 1024, 1025, 2100])
-def test_the_best_window_is_the_one_that_trying_them_all_finds(count):
-    weights = np.random.default_rng(count).integers(-100, 100, (count, COLUMNS))
-    windows = [slice(s, s + n) for n in LENGTHS for s in range(count - n + 1)]
-    best = max([0, *(window_score(weights, each) for each in windows)])
-    assert window_score(weights, best_window(weights, OFFSETS)) == pytest.approx(best)
+@pytest.mark.parametrize("features", [8, 1000])
+@pytest.mark.parametrize("count", [0, 1, 2, 5, 127, 128, 129, 1025])
+def test_the_best_window_is_the_one_that_trying_them_all_finds(count, features):
+    random = np.random.default_rng(count)
+    weights, text = random_weights(random), random.integers(0, features, (count, COLUMNS))
+    windows = [text[s : s + n] for n in (0, *LENGTHS) for s in range(count - n + 1)]
+    best = pytest.approx(max(window_score(weights, each) for each in windows))
+    assert total(weights, WINDOW.terms(weights, text)) == best
+    twice = Texts.of(np.concatenate((text, text)), np.array([count, 2 * count]))
+    assert WINDOW.totals(weights, twice).tolist() == [best, best]
+
+
+@pytest.mark.parametrize("start", [896, 897, 1023, 1024, 2047])
+def test_a_window_is_found_wherever_it_lies_in_a_long_text(start):
+    weights, text = np.zeros(SLOTS, np.int16), np.zeros((2175, COLUMNS), np.int64)
+    weights[1:129] = 1
+    text[start : start + 128, 0] = range(1, 129)
+    assert best_window(weights, text, np.zeros(len(LENGTHS) + 1)) == slice(start, start + 128)
+
+
+def test_a_pasted_log_scores_no_more_for_being_long(starter):
+    def score(lines):
+        log = "payment of $500 for account 12345 is pending, verify it\n" * lines
+        return starter.scores([Reader().read(mail(f"Here is the log.\n{log}", "Log"))])[0]
+
+    assert score(200) == pytest.approx(score(3))
 
 
 def test_no_words_around_any_message_take_it_below_its_floor(starter, guard):

@@ -132,7 +132,7 @@ def _fit_window(lessons: Lessons, belief: Prior, seed: int) -> Floats:
     weights = solve(problem, belief, seed)
     found: list[csr_array] = []
     for _ in range(_WINDOW_ROUNDS):
-        found.append(lessons.worst(HEADS["window"], weights))
+        found.append(lessons.worst(HEADS["window"], _in_units(weights)))
         parts: list[_Part] = [
             # One window is enough to convict, but no window of good mail may look like spam.
             (found[-1], spam, 1),
@@ -153,8 +153,12 @@ def _problem(lessons: Lessons, head: str, parts: Sequence[_Part]) -> Problem:
     )
 
 
+def _in_units(weights: Floats) -> NDArray[np.int16]:
+    return np.rint(weights / UNIT).astype(np.int16)
+
+
 def _table(weights: Floats) -> Table:
-    values = np.rint(weights / UNIT).astype(np.int16)
+    values = _in_units(weights)
     slots = np.flatnonzero(values)
     slots = np.sort(slots[np.argsort(-np.abs(values[slots]), kind="stable")[:_MOST_WEIGHTS]])
     return Table(slots.astype(np.int32), values[slots])
