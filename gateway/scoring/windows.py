@@ -102,15 +102,17 @@ def _sums(first: Slots, last: Slots, worth: NDArray[Any], sizes: int, count: int
     Of the spans that fit its size, those are the ones that end before its end, less the ones that
     start before its start.
     """
-    width = count + 1
-    row_of_size = _SIZE_TO_HOLD.take(last - first) * width + 1
-
-    def before_each_row(rows: Slots) -> NDArray[Any]:
-        """One running sum serves all sizes, since what a size carries over cancels below."""
-        by_size = np.bincount(row_of_size + rows, worth, sizes * width).reshape(sizes, width)
-        return _AND_SHORTER[:sizes, :sizes].dot(by_size).astype(np.int64).cumsum()
-
-    ends = np.arange(sizes * width).reshape(sizes, width) + LENGTHS[:sizes, None]
-    ended = before_each_row(last).take(ends, mode="clip")
-    sums: NDArray[Any] = ended - before_each_row(first).reshape(sizes, width)
+    shape = sizes, count + 1
+    row_of_size = _SIZE_TO_HOLD.take(last - first) * shape[1] + 1
+    started = _running(row_of_size + first, worth, shape)
+    ends = np.arange(started.size).reshape(shape) + LENGTHS[:sizes, None]
+    sums = _running(row_of_size + last, worth, shape).take(ends, mode="clip")
+    sums -= started
     return sums[:, :-1]
+
+
+def _running(cells: Slots, worth: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
+    """One running sum serves all sizes, since what a size carries over cancels in a difference."""
+    sizes, width = shape
+    by_size = np.bincount(cells, worth, sizes * width).reshape(shape)
+    return _AND_SHORTER[:sizes, :sizes].dot(by_size).astype(np.int64).cumsum().reshape(shape)
