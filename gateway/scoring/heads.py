@@ -167,13 +167,25 @@ def trait_terms(view: EncodedView) -> Terms:
     return Terms(view.traits, damped(len(view.traits)))
 
 
+def _heading_terms(heading: Slots) -> Terms:
+    """Each feature counts once as a word, and once as a word of the heading."""
+    if not len(heading):
+        return Terms(heading, 0.0)
+    words = _distinct(heading)
+    return Terms(np.concatenate((words, in_heading(words))), damped(2 * len(heading)))
+
+
+def heading_by_row(weights: Weights, heading: Slots) -> Floats:
+    """The heading's terms, shared out among its tokens."""
+    own_slots = in_heading(heading) * (heading != NOTHING)
+    shares = _shared_among_repeats(weights, heading) + _shared_among_repeats(weights, own_slots)
+    rows: Floats = _heading_terms(heading).worth * shares
+    return rows
+
+
 def context_terms(message: Encoded) -> Context:
-    heading = message.heading
-    if len(heading):
-        heading = heading[heading != NOTHING]
-        heading = np.concatenate((heading, in_heading(heading)))
     return Context(
-        Terms(heading, damped(2 * len(message.heading))),
+        _heading_terms(message.heading),
         Terms(message.facts, FACT_WORTH),
         Terms(message.routing, damped(len(message.routing))),
     )

@@ -16,12 +16,7 @@ from numpy.typing import NDArray
 
 from gateway.message import CHANNELS, Channel, Message
 from gateway.scoring.canonical import without_open_edges
-from gateway.scoring.features import (
-    Encoded,
-    Encoder,
-    heading_text,
-    in_heading,
-)
+from gateway.scoring.features import Encoded, Encoder, heading_text
 from gateway.scoring.heads import (
     HEADS,
     Context,
@@ -29,12 +24,13 @@ from gateway.scoring.heads import (
     Texts,
     Weights,
     context_terms,
+    heading_by_row,
     total,
     trait_terms,
 )
 from gateway.scoring.model import Arrays, Evidence, Floats
 from gateway.scoring.repair import Repair
-from gateway.scoring.slots import NOTHING, ROUTING, SIGNALS, SLOTS, TRAITS, fact_slot
+from gateway.scoring.slots import ROUTING, SIGNALS, SLOTS, TRAITS, fact_slot
 
 # Weights are whole multiples of this, so sums are exact and a proof has no rounding error.
 UNIT = 2.0**-11
@@ -122,13 +118,11 @@ class WindowModel:
     def evidence(self, message: Message) -> list[Evidence]:
         encoded, head, weights, index = self._deciding(message)
         view, context = encoded.views[index], context_terms(encoded)
-        heading = encoded.heading
-        twice = weights.take(heading) * 1.0 + weights.take(in_heading(heading))
 
         words: dict[str, float] = defaultdict(float)
         for text, rows in (
             (message.views[index].text, head.by_row(weights, view.text)),
-            (heading_text(message), context.heading.worth * (twice * (heading != NOTHING)).sum(1)),
+            (heading_text(message), heading_by_row(weights, encoded.heading)),
         ):
             shown = self.encoder.chunk_of_each_row(text)
             for word, weight in zip(shown, (UNIT * rows).tolist(), strict=True):
@@ -148,6 +142,7 @@ class WindowModel:
         return [Evidence(*item) for item in found[:_EVIDENCE_SHOWN] if item[2]]
 
     def jacobian(self, message: Message, words: Sequence[str]) -> Floats:
+        """Each word is priced as if new to the body, though a repeat adds nothing."""
         encoded, head, weights, index = self._deciding(message)
         worth = head.terms(weights, encoded.views[index].text)[0].worth
         rows, ends = self.encoder.texts(words)

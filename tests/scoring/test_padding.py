@@ -66,6 +66,14 @@ def test_a_pasted_log_scores_no_more_for_being_long(starter):
     assert score(200) == pytest.approx(score(3))
 
 
+@pytest.mark.parametrize("words", ["payment pending ", "$10.00, ", "URGENT ", "发票"])
+def test_a_subject_scores_no_more_for_repeating_itself(starter, words):
+    def score(subject):
+        return starter.scores([Reader().read(mail("See below, thanks.", subject))])[0]
+
+    assert score(words * 20) <= max(score(words * 2), score(""))
+
+
 def test_no_words_around_any_message_take_it_below_its_floor(starter, guard):
     random = Random(0)
     words = [word for each in guard if not each.spam for word in each.message.text.split()]
