@@ -4,7 +4,7 @@ Serving, evidence and fitting all start from these terms, so they cannot disagre
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -20,7 +20,14 @@ from gateway.scoring.features import (
 )
 from gateway.scoring.model import Floats
 from gateway.scoring.slots import NOTHING, SLOTS, UNHASHED, Slots
-from gateway.scoring.windows import LENGTHS, best_scores, best_window, damped, each_damped
+from gateway.scoring.windows import (
+    LENGTHS,
+    best_scores,
+    best_window,
+    best_windows,
+    damped,
+    each_damped,
+)
 
 Weights = NDArray[Any]
 
@@ -67,6 +74,9 @@ class Head(Protocol):
     def terms(self, weights: Weights, text: Slots) -> Sequence[Terms]:
         """What the score of an encoded text is the sum of. Its words come first."""
 
+    def terms_of_each(self, weights: Weights, texts: Sequence[Slots]) -> Iterator[Sequence[Terms]]:
+        """The same terms, for a whole training set."""
+
     def by_row(self, weights: Weights, text: Slots) -> Floats:
         """The same sum, shared out among the tokens."""
 
@@ -80,6 +90,10 @@ class WindowHead:
     def terms(self, weights: Weights, text: Slots) -> Sequence[Terms]:
         return stretch_terms(text[self._find(weights, text)])
 
+    def terms_of_each(self, weights: Weights, texts: Sequence[Slots]) -> Iterator[Sequence[Terms]]:
+        windows = best_windows(weights, texts, _offsets(weights))
+        return (stretch_terms(text[window]) for text, window in zip(texts, windows, strict=True))
+
     def by_row(self, weights: Weights, text: Slots) -> Floats:
         window = self._find(weights, text)
         inside, rows = _inside(text[window]), np.zeros(len(text))
@@ -87,11 +101,10 @@ class WindowHead:
         return rows
 
     def totals(self, weights: Weights, texts: Texts) -> Floats:
-        offsets = weights.take(LENGTH_SLOTS).cumsum()
-        return best_scores(weights, texts.rows, offsets, texts.owners, texts.ends)
+        return best_scores(weights, texts.rows, _offsets(weights), texts.owners, texts.ends)
 
     def _find(self, weights: Weights, text: Slots) -> slice:
-        return best_window(weights, text, weights.take(LENGTH_SLOTS).cumsum())
+        return best_window(weights, text, _offsets(weights))
 
 
 class WholeHead:
@@ -99,6 +112,9 @@ class WholeHead:
 
     def terms(self, weights: Weights, text: Slots) -> Sequence[Terms]:
         return distinct_terms(text), _disguise_terms(text)
+
+    def terms_of_each(self, weights: Weights, texts: Sequence[Slots]) -> Iterator[Sequence[Terms]]:
+        return (self.terms(weights, text) for text in texts)
 
     def by_row(self, weights: Weights, text: Slots) -> Floats:
         shares = _shared_among_repeats(weights, text)
@@ -131,6 +147,10 @@ def stretch_terms(rows: Slots) -> Sequence[Terms]:
 def distinct_terms(text: Slots) -> Terms:
     distinct = _distinct(text)
     return Terms(distinct, damped(len(distinct) / _SLOTS_A_WORD))
+
+
+def _offsets(weights: Weights) -> NDArray[Any]:
+    return weights.take(LENGTH_SLOTS).cumsum()
 
 
 def _inside(rows: Slots) -> Slots:

@@ -5,6 +5,7 @@ that lies inside it, once. So each window of a text is also a window of that tex
 before or after it, at the same score, and the best score can only rise.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,29 @@ def best_window(weights: NDArray[Any], text: Slots, offsets: NDArray[Any]) -> sl
             best = scores[size, start]
             window = slice(first + start, first + start + int(LENGTHS[size]))
     return window
+
+
+def best_windows(
+    weights: NDArray[Any], texts: Sequence[Slots], offsets: NDArray[Any]
+) -> list[slice]:
+    """`best_window` of each text. Short ones are searched together, which is quicker."""
+    lengths = np.array([len(text) for text in texts], int)
+    is_short = (lengths > 1) & (lengths <= _BLOCK)
+    windows = [
+        slice(0, 0) if short else best_window(weights, text, offsets)
+        for text, short in zip(texts, is_short.tolist(), strict=True)
+    ]
+    (shorts,) = is_short.nonzero()
+    blocks = lengths[shorts].cumsum() // (2 * _BLOCK)
+    for block in filter(len, np.split(shorts, np.diff(blocks).nonzero()[0] + 1)):
+        rows, ends = np.concatenate([texts[each] for each in block]), lengths[block].cumsum()
+        scores = _scores(weights, rows, offsets, ends.repeat(lengths[block]) - np.arange(len(rows)))
+        for each, end in zip(block.tolist(), ends.tolist(), strict=True):
+            own = scores[:, end - len(texts[each]) : end]
+            size, start = divmod(int(own.argmax()), own.shape[1])
+            if own[size, start] > offsets[0]:
+                windows[each] = slice(start, start + int(LENGTHS[size]))
+    return windows
 
 
 def best_scores(

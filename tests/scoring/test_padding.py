@@ -9,7 +9,7 @@ from gateway.scoring.calibration import SPAM_THRESHOLD
 from gateway.scoring.features import COLUMNS, WORD_PAIR
 from gateway.scoring.heads import HEADS, LENGTH_SLOTS, Texts, total
 from gateway.scoring.slots import NOTHING, SLOTS
-from gateway.scoring.windows import LENGTHS, best_window, damped
+from gateway.scoring.windows import LENGTHS, best_window, best_windows, damped
 from tests.support.models import mail
 
 SPAM = (
@@ -48,6 +48,16 @@ def test_the_best_window_is_the_one_that_trying_them_all_finds(count, features):
     assert total(weights, WINDOW.terms(weights, text)) == best
     twice = Texts.of(np.concatenate((text, text)), np.array([count, 2 * count]))
     assert WINDOW.totals(weights, twice).tolist() == [best, best]
+
+
+@pytest.mark.parametrize("features", [1, 8, 1000])
+@pytest.mark.parametrize("counts", [[], [0, 1], [2, 0, 1024, 1025, 3, 1, 900, 130, 2300, 700, 5]])
+def test_texts_searched_together_have_the_windows_that_they_have_alone(counts, features):
+    random = np.random.default_rng(features)
+    weights, offsets = random_weights(random), np.linspace(0, -30, len(LENGTHS) + 1)
+    texts = [random.integers(0, features, (count, COLUMNS)) for count in counts * 3]
+    alone = [best_window(weights, text, offsets) for text in texts]
+    assert best_windows(weights, texts, offsets) == alone
 
 
 @pytest.mark.parametrize("start", [896, 897, 1023, 1024, 2047])

@@ -87,10 +87,8 @@ class Lessons:
 
     def worst(self, head: Head, weights: Weights) -> csr_array:
         """For each message, the terms that would decide its score under these weights."""
-        choices = (
-            [(*head.terms(weights, view.text), trait_terms(view)) for view in views]
-            for views in self._views
-        )
+        own = head.terms_of_each(weights, [view.text for views in self._views for view in views])
+        choices = ([(*next(own), trait_terms(view)) for view in views] for views in self._views)
         score = partial(total, weights)
         return self._context + as_matrix([max(c, key=score) if c[1:] else c[0] for c in choices])
 
