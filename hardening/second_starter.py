@@ -6,13 +6,13 @@ from pathlib import Path
 import safetensors.numpy
 
 from gateway.scoring.starter import load_starter
-from hardening.starter import TravellingReader
 from training.cascade.fit import STARTER_HEADS, load_encoder, second_for
 from training.cascade.model import Second, heads_to_arrays
 from training.dataset import written_examples
 from training.reference import MAIL_SETS, SMS_SETS, read_split
 from training.samples import STARTER_ONLY
 from training.splits import with_sides
+from training.travelling import TravellingReader
 
 
 def main() -> None:

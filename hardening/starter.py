@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from gateway.message import Channel, Message, Reader
+from gateway.message import Reader
 from gateway.scoring import starter
 from gateway.scoring.canonical import language
 from hardening.attacks.spreading import spread_over
@@ -20,6 +20,7 @@ from training.examples import Example
 from training.reference import MAIL_SETS, SMS_SETS, read_split
 from training.samples import STARTER_ONLY
 from training.splits import with_sides, without_near_duplicates
+from training.travelling import TravellingReader
 
 # Mail of 2002 says less about today's than the samples that were written to fill the gaps.
 # Light weights fit less closely, which carries over better to senders that were left out.
@@ -31,13 +32,6 @@ _COPY_WEIGHTS = {"whole": 0.3, "window": 0.6}
 _ENRON_HAM = 3000
 _LONG_SMS = 400  # characters
 _LOOP = LoopSettings(rounds=3, messages=4000)
-
-
-class TravellingReader(Reader):
-    """Routing headers describe one site, and the starter model goes to all of them."""
-
-    def read(self, raw: bytes, channel: Channel = "mail") -> Message:
-        return replace(super().read(raw, channel), routing=())
 
 
 def starter_examples(corpora: Path, reader: Reader) -> list[Example]:
