@@ -164,7 +164,7 @@ def _distinct(rows: Slots) -> Slots:
     return _above_lowest(rows.astype(np.int32).ravel())  # the lowest is always NOTHING
 
 
-def _shared_among_repeats(weights: Weights, rows: Slots) -> Floats:
+def _shared_among_repeats(weights: Weights, rows: Slots) -> NDArray[Any]:
     cells = np.flatnonzero(weights.take(rows))
     slots = rows.take(cells)
     _, feature, repeats = np.unique(slots, return_inverse=True, return_counts=True)

@@ -130,7 +130,7 @@ def _sums(first: Slots, last: Slots, worth: NDArray[Any], sizes: int, count: int
     row_of_size = _SIZE_TO_HOLD.take(last - first) * shape[1] + 1
     started = _running(row_of_size + first, worth, shape)
     ends = np.arange(started.size).reshape(shape) + LENGTHS[:sizes, None]
-    sums = _running(row_of_size + last, worth, shape).take(ends, mode="clip")
+    sums: NDArray[Any] = _running(row_of_size + last, worth, shape).take(ends, mode="clip")
     sums -= started
     return sums[:, :-1]
 
@@ -139,4 +139,5 @@ def _running(cells: Slots, worth: NDArray[Any], shape: tuple[int, int]) -> NDArr
     """One running sum serves all sizes, since what a size carries over cancels in a difference."""
     sizes, width = shape
     by_size = np.bincount(cells, worth, sizes * width).reshape(shape)
-    return _AND_SHORTER[:sizes, :sizes].dot(by_size).astype(np.int64).cumsum().reshape(shape)
+    fitting: NDArray[Any] = _AND_SHORTER[:sizes, :sizes].dot(by_size)
+    return fitting.astype(np.int64).cumsum().reshape(shape)

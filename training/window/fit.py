@@ -154,7 +154,8 @@ def _problem(lessons: Lessons, head: str, parts: Sequence[_Part]) -> Problem:
 
 
 def _in_units(weights: Floats) -> NDArray[np.int16]:
-    return np.rint(weights / UNIT).astype(np.int16)
+    units: NDArray[np.int16] = np.rint(weights / UNIT).astype(np.int16)
+    return units
 
 
 def _table(weights: Floats) -> Table:
