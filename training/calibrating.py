@@ -18,6 +18,8 @@ POINTS_PER_TENFOLD = 5.0  # each further five points makes a false positive ten 
 # Validation ham comes from senders that also trained the model. With senders left out, the same
 # rate needs a threshold this many points higher.
 _STRANGERS_ALLOWANCE: dict[Channel, float] = {"mail": 2.5, "sms": 0.0}
+# In margin. A tail that is short by chance makes points small, but strangers need no less room.
+_LEAST_ALLOWANCE: dict[Channel, float] = {"mail": 0.2, "sms": 0.0}
 FEWEST_HAM = 150  # below this, a parent's calibration is the better estimate
 
 _TAIL_SHARE, _SHORTEST_TAIL = 0.025, 10
@@ -31,7 +33,8 @@ def calibrate(channel: Channel, ham_margins: Floats) -> Calibration:
     if len(ham_margins) < FEWEST_TO_MEASURE:
         return _UNINFORMED
     line = line_for_rate(ham_margins, FALSE_POSITIVE_RATE[channel])
-    return Calibration(line.threshold + _STRANGERS_ALLOWANCE[channel] / line.slope, line.slope)
+    allowance = max(_STRANGERS_ALLOWANCE[channel] / line.slope, _LEAST_ALLOWANCE[channel])
+    return Calibration(line.threshold + allowance, line.slope)
 
 
 def line_for_rate(ham_margins: Floats, rate: float) -> Calibration:

@@ -109,6 +109,12 @@ def test_the_mail_threshold_leaves_room_for_senders_that_validation_lacks():
     assert calibrate("mail", margins).points(at_the_rate) == pytest.approx(SPAM_THRESHOLD - 2.5)
 
 
+def test_a_short_tail_leaves_those_senders_no_less_room():
+    margins = np.random.default_rng(0).exponential(0.08, 5000) - 1
+    at_the_rate = line_for_rate(margins, 0.0025).threshold
+    assert calibrate("mail", margins).threshold == pytest.approx(at_the_rate + 0.2)
+
+
 def test_thresholds_and_intervals():
     assert threshold_at(np.arange(300.0), 0.01) == 296
     assert threshold_at(np.arange(50.0), 0.01) == 49
