@@ -1,10 +1,17 @@
+import fcntl
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
-from art.attacks.evasion import SaliencyMapMethod
-from art.estimators.classification import PyTorchClassifier
 
 from hardening.attacks.saliency import perturb_features
+
+# ART's first import writes a settings file, and a second worker fails on the half-written one.
+with Path(__file__).open() as lock:
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    from art.attacks.evasion import SaliencyMapMethod
+    from art.estimators.classification import PyTorchClassifier
 
 FEATURES = 30
 
