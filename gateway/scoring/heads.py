@@ -196,10 +196,10 @@ def _heading_terms(heading: Slots) -> Terms:
 
 
 def heading_by_row(weights: Weights, heading: Slots) -> Floats:
-    """The heading's terms, shared out among its tokens."""
+    """The weights of the heading's terms, shared out among its tokens."""
     own_slots = in_heading(heading) * (heading != NOTHING)
-    shares = _shared_among_repeats(weights, heading) + _shared_among_repeats(weights, own_slots)
-    rows: Floats = _heading_terms(heading).worth * shares
+    as_words = _shared_among_repeats(weights, heading)
+    rows: Floats = as_words + _shared_among_repeats(weights, own_slots)
     return rows
 
 

@@ -118,11 +118,12 @@ class WindowModel:
     def evidence(self, message: Message) -> list[Evidence]:
         encoded, head, weights, index = self._deciding(message)
         view, context = encoded.views[index], context_terms(encoded)
+        heading = context.heading.worth * heading_by_row(weights, encoded.heading)
 
         words: dict[str, float] = defaultdict(float)
         for text, rows in (
             (message.views[index].text, head.by_row(weights, view.text)),
-            (heading_text(message), heading_by_row(weights, encoded.heading)),
+            (heading_text(message), heading),
         ):
             shown = self.encoder.chunk_of_each_row(text)
             for word, weight in zip(shown, (UNIT * rows).tolist(), strict=True):
